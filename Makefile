@@ -1,0 +1,38 @@
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
+WASM := wasm32-unknown-unknown
+NODE_MODULES := end2end/node_modules/.package-lock.json
+BENCH_MODULES := end2end/bench/node_modules/.package-lock.json
+
+.PHONY: run test lint bench format wasm-target test-tools
+
+run: wasm-target
+	cargo build --locked
+	$(TARGET_DIR)/debug/purser sandbox --data .purser/sandbox
+
+test: lint test-tools
+	cargo build --locked
+	scripts/with-postgres cargo test --locked --workspace
+	cd end2end && ../scripts/with-postgres npx playwright test
+
+lint: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --locked --package purser-app --features hydrate --target $(WASM) -- --deny warnings
+	cd end2end && npm run lint
+
+bench: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
+	cargo build --locked --release
+	cd end2end/bench && npm run --silent native && npm run --silent bench
+
+format: $(NODE_MODULES)
+	cargo fmt --all
+	cd end2end && npm run format
+
+wasm-target:
+	@test -d "$$(rustc --print sysroot)/lib/rustlib/$(WASM)" || rustup target add $(WASM)
+
+test-tools:
+	@scripts/install-test-tools
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci

@@ -1,0 +1,12 @@
+//! A file for each page, with the handlers of its forms beside it.
+
+pub mod account;
+pub mod activity;
+pub mod agents;
+pub mod connect;
+pub mod consent;
+pub mod inbox;
+pub mod policy;
+pub mod request;
+pub mod settings;
+pub mod wallets;

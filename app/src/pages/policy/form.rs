@@ -1,0 +1,110 @@
+//! Reads the policy form as people fill it in.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use purser_domain::{
+    ids::WalletId,
+    money::{Currency, Micros},
+    network::NetworkId,
+    policy::{Mode, OverLimit, Payee, Payees, Policy, Protocol},
+    time::{DAY, Timestamp},
+};
+use purser_gateway::Error;
+use serde::Deserialize;
+
+use crate::ui::words;
+
+#[derive(Deserialize)]
+pub struct PolicyForm {
+    pub revision: i64,
+    spending: Option<String>,
+    mode: Mode,
+    per_payment: String,
+    per_day: String,
+    per_month: String,
+    per_minute: String,
+    ask_above: String,
+    ask_new_payee: Option<String>,
+    ask_over_limit: Option<String>,
+    any_payee: bool,
+    payees: String,
+    last_day: String,
+    #[serde(default)]
+    protocols: BTreeSet<Protocol>,
+    #[serde(default)]
+    wallets: BTreeSet<WalletId>,
+    #[serde(default)]
+    networks: BTreeSet<NetworkId>,
+}
+
+pub fn amount_text(value: Micros) -> String {
+    purser_domain::decimal::format(value.millionths().unsigned_abs().into(), 6, 2)
+}
+
+/// A policy ends as its last day does, in UTC.
+pub fn last_day_text(expires_at: Option<Timestamp>) -> String {
+    expires_at.map(|expiry| words::date(expiry - Duration::from_millis(1))).unwrap_or_default()
+}
+
+fn amount(label: &str, typed: &str, currency: Currency) -> Result<Micros, Error> {
+    let bare = typed.to_uppercase().replace(currency.code(), "").replace(currency.sign(), "");
+    bare.parse().map_err(|why| Error::Invalid(format!("{label}: {why}.")))
+}
+
+impl PolicyForm {
+    /// What the form does not show is carried over from `current`.
+    pub fn apply_to(&self, current: &Policy, currency: Currency) -> Result<Policy, Error> {
+        let threshold = Some(self.ask_above.as_str()).filter(|typed| !typed.trim().is_empty());
+        let unshown = current
+            .protocols
+            .iter()
+            .filter(|protocol| !super::PROTOCOLS.iter().any(|(shown, ..)| shown == *protocol));
+        Ok(Policy {
+            spending: self.spending.is_some(),
+            mode: self.mode,
+            per_payment: amount("Per payment", &self.per_payment, currency)?,
+            per_day: amount("Per 24 hours", &self.per_day, currency)?,
+            per_month: amount("Per 30 days", &self.per_month, currency)?,
+            per_minute: self
+                .per_minute
+                .trim()
+                .parse()
+                .map_err(|_| Error::invalid("Payments a minute: expected a whole number such as 60."))?,
+            ask_above: threshold.map(|typed| amount("But ask above", typed, currency)).transpose()?,
+            ask_new_payee: self.ask_new_payee.is_some(),
+            over_limit: if self.ask_over_limit.is_some() { OverLimit::Ask } else { OverLimit::Deny },
+            payees: self.payees()?,
+            protocols: unshown.chain(&self.protocols).copied().collect(),
+            wallets: self.wallets.clone(),
+            networks: self.networks.clone(),
+            expires_at: self.expiry(current.expires_at)?,
+            ..current.clone()
+        })
+    }
+
+    fn payees(&self) -> Result<Payees, Error> {
+        let entries = self
+            .payees
+            .split(|c: char| c.is_whitespace() || c == ',' || c == ';')
+            .filter(|entry| !entry.is_empty());
+        let listed = entries.map(str::parse::<Payee>).collect::<Result<BTreeSet<_>, _>>();
+        match listed.map_err(|why| Error::Invalid(format!("Payees: {why}.")))? {
+            listed if !self.any_payee => Ok(Payees::Only(listed)),
+            listed if listed.is_empty() => Ok(Payees::Any),
+            _ => Err(Error::invalid(
+                "Payees: you chose “Anyone” and also listed some. Choose “Only these”, or clear the list.",
+            )),
+        }
+    }
+
+    fn expiry(&self, current: Option<Timestamp>) -> Result<Option<Timestamp>, Error> {
+        match self.last_day.trim() {
+            unchanged if unchanged == last_day_text(current) => Ok(current),
+            "" => Ok(None),
+            day => format!("{day}T00:00:00Z")
+                .parse::<Timestamp>()
+                .map(|start| Some(start + DAY))
+                .map_err(|_| Error::invalid("Last day: expected a date such as 2030-01-31.")),
+        }
+    }
+}

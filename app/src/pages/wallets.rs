@@ -1,0 +1,97 @@
+//! Wallets: their balances, and the address that funds each.
+
+use axum::{extract::State, response::Response};
+use leptos::prelude::*;
+use purser_domain::{money::Units, network::Realm};
+use purser_gateway::{HolderHandle, holders::Wallet, networks::Balances};
+use qrcode::{QrCode, render::svg};
+use serde::Deserialize;
+
+use crate::{
+    islands::{Form, Look},
+    ui::{Badge, Card, Heading, Rows, Section, Snippet, TextField, Tone},
+    web::{App, Done, Page, Posted, Result, SignedIn, Tab},
+};
+
+pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
+    let (wallets, balances) = (holder.wallets().await?, holder.balances().await?);
+    Ok(Page::in_tab(Tab::Wallets, "Wallets").render(&app, || {
+        view! {
+            <Heading title="Wallets" />
+            {wallets.iter().map(|each| wallet(&holder, each, &balances)).collect::<Vec<_>>()}
+            <Section title="Keep money apart">
+                <Card>
+                    <Form action="/wallets" label="Add a wallet" look=Look::Plain>
+                        <TextField name="name" label="Name of the new wallet" hint="An agent can only use the wallets that you give it." />
+                    </Form>
+                </Card>
+            </Section>
+        }
+    }))
+}
+
+fn row(network: &str, detail: String, figure: AnyView) -> AnyView {
+    view! {
+        <div class="flex items-center justify-between gap-3 px-4 py-3">
+            <span class="min-w-0">
+                <span class="block font-medium">{network.to_owned()}</span>
+                <span class="block text-sm text-muted">{detail}</span>
+            </span>
+            <span class="shrink-0 text-lg font-semibold tabular-nums">{figure}</span>
+        </div>
+    }
+    .into_any()
+}
+
+fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyView {
+    let (networks, currency) = (&holder.settings().networks, holder.holder().currency);
+    let read = balances.read.iter().filter(|balance| balance.wallet == wallet.id).map(|balance| {
+        let test = if balance.realm == Realm::Test { " · test money" } else { "" };
+        let held = if balance.held.units == Units::ZERO {
+            String::new()
+        } else {
+            format!(" · {} held for payments", balance.held)
+        };
+        let figure = balance.value.map_or_else(|| balance.amount.to_string(), |value| currency.show(value));
+        row(networks.name_of(&balance.network), format!("{}{test}{held}", balance.amount), figure.into_any())
+    });
+    let unread = balances.unread.iter().filter(|unread| unread.wallet == wallet.id).map(|unread| {
+        let detail = format!("{} could not be read: {}.", unread.symbol, unread.problem);
+        row(
+            networks.name_of(&unread.network),
+            detail,
+            view! { <Badge tone=Tone::Warn>"Unknown"</Badge> }.into_any(),
+        )
+    });
+    let rows: Vec<_> = read.chain(unread).collect();
+
+    let address = wallet.evm_address.to_string();
+    let image = QrCode::new(&address).map(|code| code.render::<svg::Color>().build()).unwrap_or_default();
+    let image = image.find("<svg").and_then(|start| image.get(start..)).unwrap_or_default().to_owned();
+    view! {
+        <Section title=wallet.name.clone()>
+            <Rows>
+                {rows}
+                <details class="px-4 py-3">
+                    <summary class="font-medium text-brand">"Add money"</summary>
+                    <div class="flex flex-col gap-4 pb-1 pt-4">
+                        <div role="img" aria-label="The address as a QR code" class="qr mx-auto w-48 overflow-hidden rounded-xl" inner_html=image></div>
+                        <Snippet text=address />
+                        <p class="text-sm text-muted">"Send only the coins listed above, on their networks. This wallet's keys live on the server, so keep no more in it than your agents need."</p>
+                    </div>
+                </details>
+            </Rows>
+        </Section>
+    }
+    .into_any()
+}
+
+#[derive(Deserialize)]
+pub struct Named {
+    name: String,
+}
+
+pub async fn add(SignedIn(holder): SignedIn, posted: Posted<Named>) -> Result<Done> {
+    holder.add_wallet(&posted.fields.name).await?;
+    Ok(Done::to("/wallets"))
+}

@@ -1,0 +1,82 @@
+//! Form fields.
+
+use leptos::prelude::*;
+use purser_domain::{
+    network::{Networks, Realm},
+    policy::Policy,
+};
+use purser_gateway::holders::Wallet;
+
+#[component]
+pub fn TextField(
+    name: &'static str,
+    #[prop(into)] label: String,
+    #[prop(optional, into)] value: String,
+    #[prop(optional, into)] hint: Option<String>,
+    #[prop(optional)] inputmode: Option<&'static str>,
+    #[prop(optional)] placeholder: Option<&'static str>,
+    #[prop(default = "text")] kind: &'static str,
+) -> impl IntoView {
+    view! {
+        <div class="flex min-w-0 flex-1 flex-col gap-1">
+            <label for=name class="text-sm font-medium">{label}</label>
+            <input id=name name=name type=kind value=value inputmode=inputmode placeholder=placeholder autocomplete="off" class="h-12 w-full rounded-xl border border-edge bg-card px-3" />
+            {hint.map(|hint| view! { <p class="text-xs text-muted">{hint}</p> })}
+        </div>
+    }
+    .into_any()
+}
+
+/// A checkbox or a radio button, with its whole row as the target.
+#[component]
+pub fn Choice(
+    #[prop(default = "checkbox")] kind: &'static str,
+    name: &'static str,
+    #[prop(default = "on".into(), into)] value: String,
+    checked: bool,
+    #[prop(into)] label: String,
+    #[prop(optional, into)] hint: Option<String>,
+) -> impl IntoView {
+    view! {
+        <label class="flex items-start gap-3 py-1">
+            <input type=kind name=name value=value checked=checked class="mt-0.5 h-5 w-5 shrink-0" />
+            <span class="min-w-0">
+                <span class="block font-medium">{label}</span>
+                {hint.map(|hint| view! { <span class="block text-sm text-muted">{hint}</span> })}
+            </span>
+        </label>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn Group(#[prop(into)] legend: String, children: Children) -> impl IntoView {
+    view! {
+        <fieldset class="min-w-0">
+            <legend class="mb-2 px-1 text-sm font-semibold text-muted">{legend}</legend>
+            <div class="flex flex-col gap-3 rounded-2xl border border-line bg-card p-4">{children()}</div>
+        </fieldset>
+    }
+    .into_any()
+}
+
+/// The choice of wallets and networks, posted as `wallets` and `networks`.
+pub fn scope_fields(policy: &Policy, wallets: &[Wallet], networks: &Networks) -> AnyView {
+    let wallets: Vec<_> = wallets.iter().map(|wallet| {
+        let (id, checked) = (wallet.id.to_string(), policy.wallets.contains(&wallet.id));
+        view! { <Choice name="wallets" value=id checked label=wallet.name.clone() hint=wallet.evm_address.short() /> }
+    }).collect();
+    let networks: Vec<_> = networks
+        .iter()
+        .map(|network| {
+            let (id, checked) = (network.id.to_string(), policy.networks.contains(&network.id));
+            let hint = if network.realm == Realm::Test { "Test money" } else { "Real money" };
+            view! { <Choice name="networks" value=id checked label=network.name hint /> }
+        })
+        .collect();
+    view! {
+        <Group legend="Wallets it may use">{wallets}</Group>
+        <Group legend="Networks it may use">{networks}</Group>
+    }
+    .into_any()
+}

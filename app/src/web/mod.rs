@@ -1,0 +1,51 @@
+//! The app's HTTP edge: its routes, who is signed in, and how answers are shaped.
+
+mod extract;
+mod render;
+mod reply;
+
+use axum::{
+    Router, middleware,
+    routing::{get, post},
+};
+pub(crate) use extract::{Posted, SignedIn};
+use purser_gateway::{Error, Visitor};
+pub(crate) use render::{Page, Tab};
+pub(crate) use reply::{Done, Failure, Result};
+
+use crate::pages::{account, activity, agents, connect, consent, inbox, policy, request, settings, wallets};
+
+#[derive(Clone)]
+pub struct App {
+    pub visitor: Visitor,
+    pub is_sandbox: bool,
+    /// The folder that serves this build's CSS and wasm, with no slash at either end.
+    pub bundle_path: &'static str,
+}
+
+pub fn router(app: App) -> Router {
+    Router::new()
+        .route("/", get(inbox::page))
+        .route("/requests/{id}", get(request::page))
+        .route("/requests/{id}/approve", post(request::approve))
+        .route("/requests/{id}/decline", post(request::decline))
+        .route("/activity", get(activity::page))
+        .route("/agents", get(agents::page))
+        .route("/agents/{id}", get(policy::page).post(policy::save))
+        .route("/agents/{id}/revoke", post(agents::revoke))
+        .route("/connect", get(connect::code_page).post(connect::enter_code))
+        .route("/connect/{id}", get(connect::page).post(connect::approve))
+        .route("/connect/{id}/deny", post(connect::deny))
+        .route("/wallets", get(wallets::page).post(wallets::add))
+        .route("/settings", get(settings::page))
+        .route("/passkeys", post(settings::add_passkey))
+        .route("/devices", post(settings::add_device))
+        .route("/devices/{id}/remove", post(settings::remove_device))
+        .route("/welcome/{token}", get(account::welcome_page).post(account::sign_up))
+        .route("/sign-in", get(account::sign_in_page).post(account::sign_in))
+        .route("/sign-out", post(account::sign_out))
+        .route("/oauth/authorize", get(consent::page).head(consent::state))
+        .fallback(async || Failure::from(Error::NotFound("page")))
+        .layer(middleware::from_fn_with_state(app.clone(), reply::present))
+        .with_state(app)
+}

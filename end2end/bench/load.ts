@@ -1,0 +1,96 @@
+// Closed-loop `tools/call` load on a loopback MCP server, with its CPU and memory read from /proc.
+import { readFileSync } from 'node:fs';
+import { Pool } from 'undici';
+import { assertLoopback } from './terms.ts';
+
+const WARM_UP_SECONDS = 9;
+const MEASURED_SECONDS = 5;
+const MAX_CALLS = 1_000_000;
+
+export interface Target {
+  origin: string;
+  token: string;
+  pid: number;
+  afterWarmUp?(): Promise<void>;
+}
+
+export interface Figures {
+  calls: number;
+  perSecond: number;
+  medianMs: number;
+  p99Ms: number;
+  cpuMs: number;
+  peakMiB: number;
+}
+
+/** User and system time of all threads, at 100 ticks a second. */
+function cpuMs(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
+export async function load(
+  target: Target,
+  callers: number,
+  params: (call: number) => object,
+): Promise<Figures> {
+  assertLoopback(target.origin);
+  const pool = new Pool(target.origin, { connections: callers, headersTimeout: 5000, bodyTimeout: 5000 });
+  const headers: Record<string, string> = {
+    authorization: `Bearer ${target.token}`,
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+    'mcp-protocol-version': '2025-06-18',
+  };
+  async function post(message: object): Promise<string> {
+    const response = await pool.request({
+      path: '/mcp',
+      method: 'POST',
+      headers,
+      body: JSON.stringify({ jsonrpc: '2.0', ...message }),
+    });
+    const session = response.headers['mcp-session-id'];
+    if (typeof session === 'string') headers['mcp-session-id'] = session;
+    return response.body.text();
+  }
+  await post({
+    id: 0,
+    method: 'initialize',
+    params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'load', version: '0' } },
+  });
+  await post({ method: 'notifications/initialized' });
+
+  let calls = 0;
+  async function phase(seconds: number): Promise<number[]> {
+    const [latencies, deadline] = [[] as number[], performance.now() + seconds * 1000];
+    const caller = async () => {
+      while (performance.now() < deadline && calls < MAX_CALLS) {
+        const [id, start] = [++calls, performance.now()];
+        const text = await post({ id, method: 'tools/call', params: params(id) });
+        latencies.push(performance.now() - start);
+        const { result } = JSON.parse(text) as { result?: { isError?: boolean } };
+        if (!result || result.isError) throw new Error(`a call failed: ${text}`);
+      }
+    };
+    await Promise.all(Array.from({ length: callers }, caller));
+    return latencies;
+  }
+
+  await phase(WARM_UP_SECONDS);
+  await target.afterWarmUp?.();
+  const [cpuBefore, start] = [cpuMs(target.pid), performance.now()];
+  const latencies = await phase(MEASURED_SECONDS);
+  const [cpu, seconds] = [cpuMs(target.pid) - cpuBefore, (performance.now() - start) / 1000];
+  await pool.close();
+  latencies.sort((a, b) => a - b);
+  const quantile = (share: number) => latencies[Math.floor(share * (latencies.length - 1))] ?? NaN;
+  const peakKiB = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${target.pid}/status`, 'utf8'))?.[1]);
+  return {
+    calls,
+    perSecond: latencies.length / seconds,
+    medianMs: quantile(0.5),
+    p99Ms: quantile(0.99),
+    cpuMs: cpu / latencies.length,
+    peakMiB: peakKiB / 1024,
+  };
+}

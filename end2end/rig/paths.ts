@@ -1,0 +1,8 @@
+import path from 'node:path';
+
+export const END2END = path.resolve(import.meta.dirname, '..');
+export const ROOT = path.resolve(END2END, '..');
+export const CACHE = path.join(END2END, '.cache');
+
+export const binary = (profile: 'debug' | 'release'): string =>
+  path.resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', profile, 'purser');

@@ -1,0 +1,44 @@
+import { type Page, test as base, expect } from '@playwright/test';
+import { Stage } from './processes.ts';
+import { Sandbox } from './purser.ts';
+
+export { expect };
+
+export const test = base.extend<{ stage: Stage; sandbox: Sandbox; holder: Page }>({
+  stage: async ({}, use) => {
+    const stage = new Stage();
+    await use(stage);
+    await stage.close();
+  },
+  sandbox: async ({ stage }, use) => {
+    const sandbox = await Sandbox.start(stage);
+    await use(sandbox);
+    expect(sandbox.program.stderr).not.toMatch(/ERROR|panicked/);
+  },
+  /** The sandbox's holder, signed in by link. */
+  holder: async ({ page, sandbox }, use) => {
+    await page.goto(sandbox.info.signInUrl);
+    await use(page);
+  },
+});
+
+/** Gives the page one of Chromium's virtual authenticators. Returns how many times it has signed or enrolled. */
+export async function addAuthenticator(page: Page): Promise<() => number> {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('WebAuthn.enable');
+  await devtools.send('WebAuthn.addVirtualAuthenticator', {
+    options: {
+      protocol: 'ctap2',
+      transport: 'internal',
+      hasResidentKey: true,
+      hasUserVerification: true,
+      isUserVerified: true,
+    },
+  });
+  let uses = 0;
+  devtools.on('WebAuthn.credentialAdded', () => uses++).on('WebAuthn.credentialAsserted', () => uses++);
+  return () => uses;
+}
+
+export const press = (page: Page, name: string | RegExp): Promise<void> =>
+  page.getByRole('button', { name, exact: true }).click();

@@ -1,0 +1,121 @@
+import { AxeBuilder } from '@axe-core/playwright';
+import { OAuthClient } from '../rig/agent.ts';
+import { ASKS, AUTONOMOUS } from '../rig/purser.ts';
+import { expect, press, test } from '../rig/test.ts';
+
+const SCREENS = [
+  { name: 'phone-light', viewport: { width: 390, height: 844 }, colorScheme: 'light' },
+  { name: 'phone-dark', viewport: { width: 390, height: 844 }, colorScheme: 'dark' },
+  { name: 'desktop-light', viewport: { width: 1280, height: 800 }, colorScheme: 'light' },
+] as const;
+
+for (const { name, viewport, colorScheme } of SCREENS) {
+  test.describe(name, () => {
+    test.use({ viewport, colorScheme });
+
+    test('every page fits, is accessible and logs no error', async ({
+      stage,
+      sandbox,
+      holder: page,
+    }, info) => {
+      const errors: string[] = [];
+      page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+      page.on('pageerror', (error) => errors.push(error.message));
+      const check = async (shot: string, url?: string) => {
+        if (url) await page.goto(new URL(url, sandbox.info.url).href);
+        await expect(page.locator('button:disabled')).toHaveCount(0);
+        await page.screenshot({ path: info.outputPath(`${shot}.png`), fullPage: true });
+        expect(await page.evaluate('document.documentElement.scrollWidth'), shot).toBeLessThanOrEqual(
+          viewport.width,
+        );
+        const { violations } = await new AxeBuilder({ page }).analyze();
+        const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+        expect(
+          serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
+          shot,
+        ).toEqual([]);
+      };
+
+      await check('first-inbox', '/');
+      await check('consent', (await OAuthClient.begin(stage, sandbox.info.mcpUrl)).consentUrl);
+      const code = await page.locator('#user-code').innerText();
+      await check('enter-code', '/connect');
+      await page.getByLabel('Code').fill(code);
+      await press(page, 'Continue');
+      await page.waitForURL(/connect\/con_/);
+      await check('scope');
+      await press(page, 'Connect');
+      await page.waitForURL(/agents\/agt_/);
+      await check('new-agent');
+
+      const [asks, pays, closed] = [
+        await sandbox.agent(ASKS, 'Claude'),
+        await sandbox.agent(AUTONOMOUS, 'Nightly script'),
+        await sandbox.agent({}, 'W'.repeat(60)),
+      ];
+      const waiting = await asks.pay(sandbox.info.sellerUrl, {
+        reason: 'You asked whether it is safe to sail today',
+      });
+      await check('approval', waiting.approvalUrl);
+      const paid = await pays.reaches(await pays.pay(sandbox.info.sellerUrl), 'SETTLED');
+      await check('paid', `/requests/${paid.requestId}`);
+      await check(
+        'refused',
+        `/requests/${(await closed.pay(`${sandbox.info.sellerUrl}?${'x'.repeat(200)}`)).requestId}`,
+      );
+      await pays.pay(sandbox.demo('error-without-collecting'));
+      for (const path of ['activity', 'agents', 'settings', 'sign-in']) await check(path, `/${path}`);
+      await check('inbox', '/');
+      await check('policy', `/agents/${pays.id}`);
+      await page.goto(`${sandbox.info.url}/wallets`);
+      await page.getByText('Add money').click();
+      await check('wallets');
+      expect(errors).toEqual([]);
+    });
+  });
+}
+
+test('what strangers wrote stays text', async ({ sandbox, holder: page }) => {
+  const markup = '</script><img src=x onerror=alert(1)>"\'';
+  const agent = await sandbox.agent(ASKS, markup);
+  await page.goto(
+    (await agent.pay(sandbox.info.sellerUrl, { reason: `</title>${markup}\u202e` })).approvalUrl,
+  );
+  await expect(page.getByText(`“</title>${markup}”`)).toBeVisible();
+  for (const path of ['/', '/agents', `/agents/${agent.id}`, `/sign-in?next=${encodeURIComponent(markup)}`]) {
+    await page.goto(sandbox.info.url + path);
+    await expect(page.locator('img[src=x]')).toHaveCount(0);
+  }
+});
+
+test('a policy that cannot be read is explained, and nothing typed is lost', async ({
+  sandbox,
+  holder: page,
+}) => {
+  const agent = await sandbox.agent(ASKS);
+  await page.goto(`${sandbox.info.url}/agents/${agent.id}`);
+  await page.getByLabel('Per 30 days').fill('1,000');
+  await page.getByLabel('Last day').fill('2099-01-31');
+  await press(page, 'Save policy');
+  await expect(page.getByRole('alert')).toContainText(
+    'Per 30 days: a comma there could mark thousands or decimals',
+  );
+
+  await page.getByLabel('Per 30 days').fill('1000 usd');
+  await press(page, 'Save policy');
+  await expect(page.getByText('Policy saved.')).toBeVisible();
+  expect(await agent.call('get_agent_policy')).toMatchObject({
+    policy: { perMonth: '1000', expiresAt: '2099-02-01T00:00:00.000Z' },
+  });
+});
+
+test('the inbox updates by itself, and declining takes one tap', async ({ sandbox, holder: page }) => {
+  const agent = await sandbox.agent(ASKS);
+  const asked = await agent.pay(sandbox.info.sellerUrl);
+  await page.getByRole('link', { name: /Needs you/ }).click();
+  await press(page, 'Decline');
+  expect(await agent.status(asked, { waitSeconds: 10 })).toMatchObject({
+    status: 'REJECTED',
+    reasons: [{ code: 'declined' }],
+  });
+});

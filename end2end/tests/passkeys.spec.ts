@@ -1,0 +1,114 @@
+import type { Page } from '@playwright/test';
+import { ASKS } from '../rig/purser.ts';
+import { addAuthenticator, expect, press, test } from '../rig/test.ts';
+
+async function enrol(page: Page): Promise<() => number> {
+  const uses = await addAuthenticator(page);
+  await page.goto(new URL('/settings', page.url()).href);
+  await press(page, 'Add a passkey');
+  await expect(page.getByText('Passkey on one device')).toBeVisible();
+  return uses;
+}
+
+/** Presses a button, and returns the passkey answer that the page tried to send. The server never gets it. */
+async function captureAnswer(page: Page, button: string): Promise<string> {
+  let answer: string | null = null;
+  await page.route('**', (route) => {
+    answer ??= new URLSearchParams(route.request().postData() ?? '').get('passkey');
+    return answer ? route.abort() : route.continue();
+  });
+  await press(page, button);
+  await expect(page.getByRole('alert')).toBeVisible();
+  await page.unroute('**');
+  return answer ?? '';
+}
+
+function post(page: Page, path: string, form: Record<string, string>, origin = new URL(page.url()).origin) {
+  return page.request.post(new URL(path, page.url()).href, {
+    form,
+    headers: { origin, accept: 'application/json' },
+  });
+}
+
+test('an assertion approves only the request that it was made for, and only once', async ({
+  sandbox,
+  holder: page,
+}) => {
+  await enrol(page);
+  const agent = await sandbox.agent(ASKS);
+  const [shown, other] = [
+    await agent.pay(sandbox.info.sellerUrl),
+    await agent.pay(sandbox.info.sellerUrl, { repeat: true }),
+  ];
+  const digestOf = async (url: string) => (await page.goto(url), page.locator('[name=digest]').inputValue());
+  const [otherDigest, shownDigest] = [await digestOf(other.approvalUrl), await digestOf(shown.approvalUrl)];
+  const approve = async (url: string, fields: Record<string, string>) =>
+    (await post(page, `${url}/approve`, fields)).status();
+
+  const misused = await captureAnswer(page, 'Approve $0.01');
+  expect(await approve(other.approvalUrl, { digest: shownDigest, passkey: misused })).toBe(409);
+  expect(await approve(other.approvalUrl, { digest: otherDigest, passkey: misused })).toBe(403);
+  // Its nonce is now spent, even for the right request.
+  expect(await approve(shown.approvalUrl, { digest: shownDigest, passkey: misused })).toBe(403);
+  // A session alone gets a prompt, and nothing more.
+  expect(
+    await (await post(page, `${other.approvalUrl}/approve`, { digest: otherDigest })).json(),
+  ).toHaveProperty('passkey.get');
+  expect([(await agent.status(shown)).status, (await agent.status(other)).status]).toEqual([
+    'PENDING_APPROVAL',
+    'PENDING_APPROVAL',
+  ]);
+
+  expect(
+    await approve(shown.approvalUrl, {
+      digest: shownDigest,
+      passkey: await captureAnswer(page, 'Approve $0.01'),
+    }),
+  ).toBe(200);
+  await agent.reaches(shown, 'SETTLED');
+  expect((await agent.status(other)).status).toBe('PENDING_APPROVAL');
+});
+
+test('widening needs an assertion over that very policy, and tightening needs none', async ({
+  sandbox,
+  holder: page,
+}) => {
+  const uses = await enrol(page);
+  const agent = await sandbox.agent(ASKS);
+  await page.goto(`${sandbox.info.url}/agents/${agent.id}`);
+  await page.getByLabel('Per payment').fill('1');
+  await press(page, 'Save policy');
+  await expect(page.getByText('Policy saved.')).toBeVisible();
+  expect(uses()).toBe(1);
+
+  await page.getByLabel('Per payment').fill('2');
+  await page.route('**/agents/*', (route) => {
+    const postData = route.request().postData() ?? '';
+    return route.continue(
+      postData.includes('passkey=') ? { postData: postData.replace('per_payment=2', 'per_payment=20') } : {},
+    );
+  });
+  await press(page, 'Save policy');
+  await expect(page.getByRole('alert')).toContainText('not accepted');
+  expect(await agent.call('get_agent_policy')).toMatchObject({ policy: { perPayment: '1' } });
+});
+
+test('a session cannot add a passkey by itself, be used from another site, or outlive signing out', async ({
+  sandbox,
+  holder: page,
+}) => {
+  await enrol(page);
+  expect(await (await post(page, '/passkeys', {})).json()).toHaveProperty('passkey.get');
+  expect((await post(page, '/wallets', { name: 'Forged' }, 'http://127.0.0.1:1')).status()).toBe(403);
+
+  const cookies = await page.context().cookies();
+  await press(page, 'Sign out');
+  await page.waitForURL(/sign-in/);
+  await page.context().addCookies(cookies);
+  await page.goto(`${sandbox.info.url}/wallets`);
+  await expect(page.getByRole('heading', { name: 'Sign in' })).toBeVisible();
+
+  await page.goto(`${sandbox.info.url}/sign-in?next=${encodeURIComponent('/\\127.0.0.1:1/')}`);
+  await press(page, 'Sign in with a passkey');
+  await expect(page).toHaveURL(`${sandbox.info.url}/`);
+});

@@ -1,0 +1,95 @@
+//! What Purser needs from a chain: keys that sign, and a view that says what landed.
+
+pub mod evm;
+mod keys;
+
+use std::ops::RangeInclusive;
+
+use async_trait::async_trait;
+pub use keys::{KeyError, Phrase, WalletKeys};
+use purser_domain::{
+    B256,
+    address::Address,
+    money::Units,
+    network::{Asset, Family, Network},
+    time::Timestamp,
+};
+
+/// Never holds the endpoint's URL, which often contains an API key.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ChainError {
+    #[error("its RPC endpoint {0}")]
+    Endpoint(String),
+    #[error("its RPC endpoint serves chain {found}, not chain {expected}")]
+    WrongChain { expected: u64, found: u64 },
+    #[error("the {0} contract gave no usable answer")]
+    Contract(&'static str),
+    #[error("the {0} contract has another signing domain than Purser's catalogue says")]
+    WrongDomain(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub number: u64,
+    pub hash: B256,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Heads {
+    pub latest: Block,
+    /// The newest block at the network's acceptance depth.
+    pub accepted: Block,
+    pub finalized: Block,
+}
+
+/// A claim of one of our wallets, seen consumed on chain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    pub claim: B256,
+    pub payer: Address,
+    pub symbol: &'static str,
+    /// Who got how much. `None` when the claim was cancelled.
+    pub paid: Option<(Address, Units)>,
+    pub block: u64,
+    pub block_hash: B256,
+    pub transaction: String,
+}
+
+/// Read access to one network. A failed or empty read is an error, never a zero.
+#[async_trait]
+pub trait Chain: Send + Sync {
+    /// Checks that the endpoint serves this network.
+    async fn verify(&self) -> Result<(), ChainError>;
+
+    /// Checks that the token would accept what we sign for it.
+    async fn verify_asset(&self, asset: &Asset) -> Result<(), ChainError>;
+
+    async fn heads(&self) -> Result<Heads, ChainError>;
+
+    async fn block(&self, number: u64) -> Result<Block, ChainError>;
+
+    async fn balance(&self, owner: Address, asset: &Asset, block: u64) -> Result<Units, ChainError>;
+
+    /// `blocks` spans at most the network's `log_span`.
+    async fn sightings(
+        &self,
+        payers: &[Address],
+        blocks: RangeInclusive<u64>,
+    ) -> Result<Vec<Sighting>, ChainError>;
+
+    async fn is_consumed(
+        &self,
+        payer: Address,
+        asset: &Asset,
+        claim: B256,
+        block: u64,
+    ) -> Result<bool, ChainError>;
+}
+
+/// Opens the network's RPC endpoint. Nothing is sent until the first read.
+pub fn connect(network: &Network) -> Result<Box<dyn Chain>, ChainError> {
+    match network.family {
+        Family::Evm { chain_id } => Ok(Box::new(evm::EvmChain::connect(network, chain_id)?)),
+    }
+}

@@ -1,0 +1,93 @@
+//! The audit trail: one hash chain per holder.
+
+use alloy_primitives::B256;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    ids::{AgentId, ClientId, DeviceId, RequestId, WalletId},
+    intent::Evidence,
+    policy::Policy,
+    reason::Code,
+    request::{Authority, Delivery, Status},
+    terms::{Purpose, Terms},
+    time::Timestamp,
+};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Event<'a> {
+    HolderCreated,
+    WalletAdded {
+        wallet: &'a WalletId,
+    },
+    PasskeyAdded {
+        credential: &'a str,
+    },
+    SignedIn,
+    SignedOut,
+    DeviceAdded {
+        device: &'a DeviceId,
+    },
+    DeviceRemoved {
+        device: &'a DeviceId,
+    },
+    AgentCreated {
+        agent: &'a AgentId,
+        client: Option<&'a ClientId>,
+        policy: &'a Policy,
+        evidence: &'a Evidence,
+    },
+    PolicyChanged {
+        agent: &'a AgentId,
+        policy: &'a Policy,
+        evidence: Option<&'a Evidence>,
+    },
+    AgentRevoked {
+        agent: &'a AgentId,
+    },
+    TokensIssued {
+        agent: &'a AgentId,
+    },
+    TokensRevoked {
+        agent: &'a AgentId,
+        because: &'a str,
+    },
+    /// A request was made, or its terms or authority changed.
+    RequestDecided {
+        request: &'a RequestId,
+        agent: &'a AgentId,
+        status: Status,
+        purpose: &'a Purpose,
+        terms: Option<&'a Terms>,
+        authority: Option<&'a Authority>,
+        reasons: Vec<Code>,
+    },
+    RequestMoved {
+        request: &'a RequestId,
+        status: Status,
+        delivery: Delivery,
+        transaction: Option<&'a str>,
+        reasons: Vec<Code>,
+    },
+}
+
+/// The newest link of a chain. An empty chain has sequence zero and a hash of zeros.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    pub sequence: i64,
+    pub hash: B256,
+}
+
+impl Head {
+    pub fn followed_by(self, at: Timestamp, event_json: &str) -> Self {
+        let sequence = self.sequence + 1;
+        let hash = Sha256::new()
+            .chain_update(self.hash)
+            .chain_update(sequence.to_be_bytes())
+            .chain_update(at.millis().to_be_bytes())
+            .chain_update(event_json)
+            .finalize();
+        Self { sequence, hash: B256::new(hash.into()) }
+    }
+}

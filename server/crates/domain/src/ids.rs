@@ -1,0 +1,60 @@
+//! Prefixed identifiers. They sort by creation time, so new rows land together in an index.
+
+use std::{fmt, sync::Arc};
+
+use alloy_primitives::hex;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::time::Timestamp;
+
+/// The random part of an identifier.
+pub type IdEntropy = [u8; 8];
+
+macro_rules! id {
+    ($name:ident, $prefix:literal) => {
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn new(now: Timestamp, entropy: IdEntropy) -> Self {
+                Self(format!("{}_{:012x}{}", $prefix, now.millis(), hex::encode(entropy)).into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        /// Any text can be looked up: one that is no identifier finds nothing.
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                let tidy = text.trim().chars().take(64);
+                Self(
+                    tidy.map(|c| if c.is_control() { '?' } else { c.to_ascii_lowercase() })
+                        .collect::<String>()
+                        .into(),
+                )
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Ok(String::deserialize(deserializer)?.as_str().into())
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+
+id!(AgentId, "agt");
+id!(ClientId, "cli");
+id!(ConnectionId, "con");
+id!(DeviceId, "dev");
+id!(HolderId, "hld");
+id!(RequestId, "req");
+id!(WalletId, "wal");

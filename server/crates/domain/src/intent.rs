@@ -1,0 +1,64 @@
+//! What a passkey assertion can be asked to vouch for, and the challenge that binds it.
+
+use alloy_primitives::B256;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    ids::{AgentId, ConnectionId, RequestId},
+    money::Currency,
+    policy::Policy,
+    terms::{Purpose, Terms},
+    time::Timestamp,
+};
+
+/// Everything that a holder agrees to when they approve a request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub request: RequestId,
+    pub agent: AgentId,
+    pub purpose: Purpose,
+    pub terms: Terms,
+    pub currency: Currency,
+    pub expires_at: Timestamp,
+    /// The holder lets this request pass the agent's own limits.
+    pub over_limit: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Intent<'a> {
+    SignIn,
+    Approve(&'a Approval),
+    SetPolicy { agent: &'a AgentId, policy: &'a Policy },
+    Connect { connection: &'a ConnectionId, policy: &'a Policy },
+    CreateAgent { name: &'a str, policy: &'a Policy },
+    AddPasskey,
+}
+
+impl Intent<'_> {
+    /// SHA-256 of the intent's compact JSON, whose fields come in the order declared.
+    pub fn digest(&self) -> Result<B256, serde_json::Error> {
+        Ok(B256::new(Sha256::digest(serde_json::to_vec(self)?).into()))
+    }
+
+    /// The WebAuthn challenge: SHA-256 of the digest and a single-use nonce.
+    pub fn challenge(&self, nonce: B256) -> Result<B256, serde_json::Error> {
+        Ok(B256::new(Sha256::new().chain_update(self.digest()?).chain_update(nonce).finalize().into()))
+    }
+}
+
+/// How the holder showed that they were there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Evidence {
+    Passkey {
+        nonce: B256,
+        assertion: serde_json::Value,
+    },
+    /// A signed-in session with no passkey. Only the sandbox accepts it.
+    Session,
+    /// A test control. Only the sandbox accepts it.
+    TestControl,
+}

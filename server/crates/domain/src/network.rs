@@ -1,0 +1,159 @@
+//! Networks and their assets.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    address::Address,
+    catalogue,
+    money::{Amount, Currency, Units},
+};
+
+/// A CAIP-2 identifier, such as `eip155:8453`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NetworkId(Arc<str>);
+
+impl NetworkId {
+    pub fn evm(chain_id: u64) -> Self {
+        Self(format!("eip155:{chain_id}").into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for NetworkId {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Display for NetworkId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Real money and test money never share a budget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Realm {
+    Main,
+    Test,
+}
+
+impl Realm {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Main => "main",
+            Self::Test => "test",
+        }
+    }
+}
+
+/// What a network is built on, with what that kind of chain needs to know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Evm { chain_id: u64 },
+}
+
+impl Family {
+    /// A wallet has one address for each family name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Evm { .. } => "evm",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Network {
+    pub id: NetworkId,
+    pub family: Family,
+    pub realm: Realm,
+    /// For people: `Base Sepolia`.
+    pub name: &'static str,
+    /// For configuration, and the network's name in x402 v1: `base-sepolia`.
+    pub slug: &'static str,
+    /// The acceptance depth. One means the newest block.
+    pub confirmations: u64,
+    /// How often the chain is read while a payment is open on it.
+    pub poll_every: Duration,
+    /// The most blocks that one query for logs may span.
+    pub log_span: u64,
+    pub rpc_url: String,
+    pub explorer: Option<&'static str>,
+    pub assets: Vec<Asset>,
+}
+
+impl Network {
+    /// Accepts the CAIP-2 id or a common name, in any case and with any separators.
+    pub fn is_called(&self, text: &str) -> bool {
+        let letters = |text: &str| {
+            text.chars()
+                .filter(char::is_ascii_alphanumeric)
+                .map(|c| c.to_ascii_lowercase())
+                .collect::<String>()
+        };
+        let wanted = letters(text);
+        [self.id.as_str(), self.slug, self.name].into_iter().any(|name| letters(name) == wanted)
+    }
+
+    pub fn asset(&self, symbol: &str) -> Option<&Asset> {
+        self.assets.iter().find(|asset| asset.symbol.eq_ignore_ascii_case(symbol.trim()))
+    }
+
+    pub fn transaction_url(&self, transaction: &str) -> Option<String> {
+        self.explorer.map(|explorer| format!("{explorer}/tx/{transaction}"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Asset {
+    pub symbol: &'static str,
+    pub decimals: u8,
+    pub peg: Currency,
+    pub contract: Address,
+    /// The EIP-712 domain's name and version. They differ by chain, so a seller's are never used.
+    pub domain_name: &'static str,
+    pub domain_version: &'static str,
+}
+
+impl Asset {
+    pub fn amount(&self, units: Units) -> Amount {
+        Amount { units, symbol: self.symbol.to_owned(), decimals: self.decimals }
+    }
+}
+
+/// The networks that the operator has turned on.
+#[derive(Clone, Debug, Default)]
+pub struct Networks(Vec<Network>);
+
+impl Networks {
+    pub fn new(networks: Vec<Network>) -> Self {
+        Self(networks)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Network> {
+        self.0.iter()
+    }
+
+    pub fn get(&self, id: &NetworkId) -> Option<&Network> {
+        self.iter().find(|network| network.id == *id)
+    }
+
+    pub fn called(&self, text: &str) -> Option<&Network> {
+        self.iter().find(|network| network.is_called(text))
+    }
+
+    /// Also finds a network that has since been turned off, for showing past requests.
+    pub fn describe(&self, id: &NetworkId) -> Option<&Network> {
+        self.get(id).or_else(|| catalogue::networks().get(id))
+    }
+
+    pub fn name_of<'a>(&'a self, id: &'a NetworkId) -> &'a str {
+        self.describe(id).map_or(id.as_str(), |network| network.name)
+    }
+}

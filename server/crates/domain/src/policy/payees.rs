@@ -1,0 +1,134 @@
+//! Whom an agent may pay.
+
+use std::{collections::BTreeSet, fmt, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use url::Url;
+
+use crate::{address::Address, sanitize};
+
+/// A host name, with its port when that is not the usual one. It never covers a subdomain.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Site(String);
+
+impl Site {
+    pub fn of(url: &Url) -> Option<Self> {
+        let host = url.host_str()?.trim_end_matches('.');
+        Some(Self(url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// A listed site with no port stands for the host on any port.
+    fn covers(&self, other: &Self) -> bool {
+        other.0.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Payee {
+    Site(Site),
+    Address(Address),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("“{0}” is neither a site (such as api.example.com) nor an address (0x and 40 hexadecimal digits)")]
+pub struct BadPayee(String);
+
+/// A pasted link stands for its site.
+impl FromStr for Payee {
+    type Err = BadPayee;
+
+    fn from_str(text: &str) -> Result<Self, BadPayee> {
+        let text = text.trim();
+        let bad = || BadPayee(sanitize::line(text, 80));
+        if text.to_ascii_lowercase().starts_with("0x") && !text.contains('.') {
+            return text.parse().map(Self::Address).map_err(|_| bad());
+        }
+        let link = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
+        let url = Url::parse(&link).map_err(|_| bad())?;
+        let is_name = |name: &str| {
+            (name.trim_matches('.').contains('.') || name == "localhost")
+                && !name.starts_with('.')
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+        };
+        let plain = url.username().is_empty() && url.domain().is_none_or(is_name);
+        Site::of(&url).filter(|_| plain).map(Self::Site).ok_or_else(bad)
+    }
+}
+
+impl fmt::Display for Payee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Site(site) => site.fmt(f),
+            Self::Address(address) => address.fmt(f),
+        }
+    }
+}
+
+crate::serde_as_text!(Payee);
+
+/// `"any"`, or a list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Payees {
+    Any,
+    Only(BTreeSet<Payee>),
+}
+
+impl Payees {
+    pub fn allow(&self, address: Address, site: Option<&Site>) -> bool {
+        let Self::Only(listed) = self else { return true };
+        listed.iter().any(|payee| match payee {
+            Payee::Address(listed) => *listed == address,
+            Payee::Site(listed) => site.is_some_and(|site| listed.covers(site)),
+        })
+    }
+
+    pub fn is_within(&self, other: &Self) -> bool {
+        match (self, other) {
+            (_, Self::Any) => true,
+            (Self::Any, Self::Only(_)) => false,
+            (Self::Only(ours), Self::Only(theirs)) => ours.is_subset(theirs),
+        }
+    }
+}
+
+impl Serialize for Payees {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Any => serializer.serialize_str("any"),
+            Self::Only(listed) => listed.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Payees {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected \"any\" or a list of sites and addresses")]
+        enum Written {
+            Word(String),
+            List(Vec<String>),
+        }
+        match Written::deserialize(deserializer)? {
+            Written::Word(word) if word.trim().eq_ignore_ascii_case("any") => Ok(Self::Any),
+            Written::Word(word) => {
+                Err(de::Error::invalid_value(de::Unexpected::Str(&word), &"\"any\" or a list"))
+            }
+            Written::List(list) => list
+                .iter()
+                .map(|entry| entry.parse())
+                .collect::<Result<_, _>>()
+                .map(Self::Only)
+                .map_err(de::Error::custom),
+        }
+    }
+}

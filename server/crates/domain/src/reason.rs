@@ -1,0 +1,89 @@
+//! Why a request was refused, is waiting or went wrong.
+
+use serde::{Deserialize, Serialize};
+
+/// Stable, for programs. `docs/codes.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    // The agent's policy, which the holder can change.
+    SpendingOff,
+    PolicyExpired,
+    ProtocolNotAllowed,
+    WalletNotAllowed,
+    NetworkNotAllowed,
+    PayeeNotAllowed,
+    PerPaymentLimit,
+    PerDayLimit,
+    PerMonthLimit,
+    PerMinuteLimit,
+    // The operator's ceilings.
+    CeilingPerPayment,
+    CeilingPerDay,
+    CeilingAsset,
+    CeilingPayee,
+    // Other grounds for refusal.
+    AgentRevoked,
+    AboveMaxAmount,
+    InsufficientFunds,
+    TooManyWaiting,
+    PriceUnavailable,
+    NetworkUnavailable,
+    ClockSkew,
+    // Offers that cannot be paid.
+    UnsupportedScheme,
+    UnsupportedNetwork,
+    UnsupportedAsset,
+    DomainMismatch,
+    InvalidOffer,
+    // Why the holder is asked.
+    AlwaysAsk,
+    AboveAskThreshold,
+    NewPayee,
+    PayeeChanged,
+    TermsChanged,
+    // How a request ended, or why it is stuck.
+    Declined,
+    ApprovalExpired,
+    SellerUnreachable,
+    SellerError,
+    ResourceFree,
+    NeverCollected,
+    Reorganised,
+}
+
+impl Code {
+    /// Whether editing the agent's policy would lift this refusal.
+    pub fn is_in_policy(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            SpendingOff
+                | PolicyExpired
+                | ProtocolNotAllowed
+                | WalletNotAllowed
+                | NetworkNotAllowed
+                | PayeeNotAllowed
+                | PerPaymentLimit
+                | PerDayLimit
+                | PerMonthLimit
+                | PerMinuteLimit
+        )
+    }
+
+    /// Whether this is one of the agent's own amount limits, which the holder may be asked to pass.
+    pub fn is_agent_limit(self) -> bool {
+        matches!(self, Self::PerPaymentLimit | Self::PerDayLimit | Self::PerMonthLimit)
+    }
+
+    pub fn because(self, message: impl Into<String>) -> Reason {
+        Reason { code: self, message: message.into() }
+    }
+}
+
+/// The message is read by both the agent and the holder, and says what would fix the matter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    pub code: Code,
+    pub message: String,
+}

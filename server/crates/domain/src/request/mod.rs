@@ -1,0 +1,234 @@
+//! A request: terms, the authority to act on them, and the steps that move the money.
+//!
+//! Only transitions change a request. Budgets, chain watches and jobs are all derived from its state.
+
+mod step;
+#[cfg(test)]
+mod tests;
+mod transitions;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+pub use step::{Attempt, Instrument, Landing, Step, StepState};
+pub use transitions::{SellerAnswer, WrongState};
+
+use crate::{
+    ids::{AgentId, RequestId},
+    intent::{Approval, Evidence},
+    money::{Currency, Micros},
+    reason::Reason,
+    terms::{Purpose, Terms, Transfer},
+    time::{DAY, MINUTE, Timestamp},
+};
+
+/// How long a request waits for its holder.
+pub const APPROVAL_WINDOW: Duration = MINUTE.saturating_mul(30);
+/// How long after an approval an identical purchase is taken for a retry.
+const RETRY_WINDOW: Duration = MINUTE.saturating_mul(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Status {
+    PendingApproval,
+    Approved,
+    Submitted,
+    Stuck,
+    Settled,
+    Partial,
+    Failed,
+    Rejected,
+    Expired,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    Pending,
+    Delivered,
+    NotDelivered,
+}
+
+/// Who allowed a request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Authority {
+    /// The agent's policy, as of this revision of it.
+    Policy {
+        revision: i64,
+    },
+    Holder {
+        approval: Box<Approval>,
+        evidence: Evidence,
+    },
+}
+
+/// The ways to end with nothing signed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    Rejected,
+    Expired,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Stage {
+    Waiting { expires_at: Timestamp },
+    Authorized { at: Timestamp, authority: Authority, steps: Vec<Step> },
+    Closed(Ending),
+}
+
+/// What the agent asked, which never changes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ask {
+    pub id: RequestId,
+    pub agent: AgentId,
+    pub key: String,
+    pub created_at: Timestamp,
+    pub purpose: Purpose,
+    /// The agent's own words.
+    pub reason: Option<String>,
+    /// The seller's own words.
+    pub description: Option<String>,
+    pub max_value: Option<Micros>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub ask: Ask,
+    /// `None` only when the seller offered nothing that could be paid.
+    terms: Option<Terms>,
+    stage: Stage,
+    reasons: Vec<Reason>,
+    delivery: Delivery,
+    /// Tries at the seller that brought no usable answer.
+    failed_sends: u8,
+    /// When a worker should next act on this request.
+    wake_at: Option<Timestamp>,
+}
+
+impl Request {
+    pub fn id(&self) -> &RequestId {
+        &self.ask.id
+    }
+
+    pub fn terms(&self) -> Option<&Terms> {
+        self.terms.as_ref()
+    }
+
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
+    pub fn reasons(&self) -> &[Reason] {
+        &self.reasons
+    }
+
+    pub fn delivery(&self) -> Delivery {
+        self.delivery
+    }
+
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        self.wake_at
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        match &self.stage {
+            Stage::Authorized { steps, .. } => steps,
+            _ => &[],
+        }
+    }
+
+    pub fn authority(&self) -> Option<&Authority> {
+        match &self.stage {
+            Stage::Authorized { authority, .. } => Some(authority),
+            _ => None,
+        }
+    }
+
+    /// Until when the holder can answer, while the request waits.
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        match self.stage {
+            Stage::Waiting { expires_at } => Some(expires_at),
+            _ => None,
+        }
+    }
+
+    /// The payment itself and its value: what was signed if anything was, since a price can fall after approval.
+    pub fn payment(&self) -> Option<(&Transfer, Option<Micros>)> {
+        let signed = self.steps().last().map(|step| (&step.transfer, Some(step.value)));
+        signed.or_else(|| self.terms.as_ref().map(|terms| (&terms.transfer, terms.value)))
+    }
+
+    pub fn landing(&self) -> Option<&Landing> {
+        self.steps().last()?.landing()
+    }
+
+    pub fn transaction(&self) -> Option<&str> {
+        self.landing()?.transaction.as_deref()
+    }
+
+    pub fn status(&self) -> Status {
+        let steps = match &self.stage {
+            Stage::Waiting { .. } => return Status::PendingApproval,
+            Stage::Closed(Ending::Rejected) => return Status::Rejected,
+            Stage::Closed(Ending::Expired) => return Status::Expired,
+            Stage::Closed(Ending::Cancelled) => return Status::Cancelled,
+            Stage::Authorized { steps, .. } => steps,
+        };
+        let some_landed = steps.iter().any(|step| step.landing().is_some());
+        let answered_badly = match self.delivery {
+            Delivery::Pending => self.failed_sends > 0,
+            Delivery::Delivered => false,
+            Delivery::NotDelivered => true,
+        };
+        match steps.iter().find(|step| step.landing().is_none()).map(|step| &step.state) {
+            None | Some(StepState::Landed(_)) => Status::Settled,
+            Some(StepState::Dead) if some_landed => Status::Partial,
+            Some(StepState::Dead) => Status::Failed,
+            Some(StepState::Reserved) if !some_landed => Status::Approved,
+            Some(StepState::Signed) if answered_badly => Status::Stuck,
+            Some(StepState::Reserved | StepState::Signed) => Status::Submitted,
+        }
+    }
+
+    /// Whether a caller has nothing more to wait for: the answer is in, or none will come.
+    pub fn is_answered(&self) -> bool {
+        self.delivery != Delivery::Pending
+    }
+
+    /// Until when an identical purchase under a new key is taken for a retry of this one.
+    pub fn absorbs_retries_until(&self) -> Option<Timestamp> {
+        let undelivered = self.delivery != Delivery::Delivered;
+        let while_open = match self.status() {
+            Status::Partial | Status::Failed | Status::Rejected | Status::Expired | Status::Cancelled => {
+                return None;
+            }
+            Status::Settled => self.landing().filter(|_| undelivered).map(|landing| landing.at + DAY),
+            _ => undelivered.then_some(Timestamp::NEVER),
+        };
+        let after_approval = match &self.stage {
+            Stage::Authorized { at, authority: Authority::Holder { .. }, .. } => Some(*at + RETRY_WINDOW),
+            _ => None,
+        };
+        while_open.max(after_approval)
+    }
+
+    /// What the holder would be agreeing to, while the request waits.
+    pub fn approval(&self, currency: Currency, over_limit: bool) -> Option<Approval> {
+        Some(Approval {
+            request: self.ask.id.clone(),
+            agent: self.ask.agent.clone(),
+            purpose: self.ask.purpose.clone(),
+            terms: self.terms.clone()?,
+            currency,
+            expires_at: self.expires_at()?,
+            over_limit,
+        })
+    }
+}

@@ -1,0 +1,206 @@
+//! Every way that a request can change. A transition that does not apply changes nothing.
+
+use std::time::Duration;
+
+use alloy_primitives::B256;
+
+use super::{
+    APPROVAL_WINDOW, Ask, Attempt, Authority, Delivery, Ending, Landing, Request, Stage, Status, Step,
+    StepState,
+};
+use crate::{
+    reason::{Code, Reason},
+    terms::Terms,
+    time::{MINUTE, Timestamp},
+};
+
+/// After this, whoever was sending a payment is taken to have died, and a worker sends the same bytes.
+const SEND_LEASE: Duration = Duration::from_secs(75);
+/// The waits before each further try at a seller that gave no usable answer.
+const RESEND_AFTER: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(10)];
+/// An approval that could not be acted on for this long is no longer what the holder meant.
+const SIGNING_WINDOW: Duration = MINUTE.saturating_mul(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the request is not in a state that allows this")]
+pub struct WrongState;
+
+/// What came of one try at the seller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SellerAnswer {
+    Delivered,
+    /// An answer that trying again would not change.
+    Refused(Reason),
+    /// No answer, or one that says to try again.
+    Lost(Reason),
+}
+
+impl Request {
+    pub fn refused(ask: Ask, terms: Option<Terms>, reasons: Vec<Reason>) -> Self {
+        let stage = Stage::Closed(Ending::Rejected);
+        Self { ask, terms, stage, reasons, delivery: Delivery::NotDelivered, failed_sends: 0, wake_at: None }
+    }
+
+    pub fn waiting(ask: Ask, terms: Terms, reasons: Vec<Reason>, now: Timestamp) -> Self {
+        let expires_at = now + APPROVAL_WINDOW;
+        Self {
+            stage: Stage::Waiting { expires_at },
+            delivery: Delivery::Pending,
+            wake_at: Some(expires_at),
+            ..Self::refused(ask, Some(terms), reasons)
+        }
+    }
+
+    /// Whether nothing has been signed and the request is not over.
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self.status(), Status::PendingApproval | Status::Approved)
+    }
+
+    /// Reserves the money. The caller has checked the policy under the holder's lock.
+    pub fn authorize(&mut self, authority: Authority, now: Timestamp) -> Result<(), WrongState> {
+        self.expires_at().filter(|expiry| now < *expiry).ok_or(WrongState)?;
+        let terms = self.terms.as_ref().ok_or(WrongState)?;
+        let value = terms.value.ok_or(WrongState)?;
+        let step = Step {
+            transfer: terms.transfer.clone(),
+            value,
+            state: StepState::Reserved,
+            attempts: Vec::new(),
+        };
+        self.stage = Stage::Authorized { at: now, authority, steps: vec![step] };
+        self.reasons.clear();
+        self.wake_at = Some(now);
+        Ok(())
+    }
+
+    /// Ends a request that has signed nothing.
+    pub fn close(&mut self, ending: Ending, reasons: Vec<Reason>) -> Result<(), WrongState> {
+        if !self.is_unsigned() {
+            return Err(WrongState);
+        }
+        self.stage = Stage::Closed(ending);
+        self.finish(Delivery::NotDelivered, reasons);
+        Ok(())
+    }
+
+    /// Ends a request whose time to be approved, or to be signed after approval, has passed.
+    pub fn lapse(&mut self, now: Timestamp) -> Result<(), WrongState> {
+        match self.stage {
+            Stage::Waiting { expires_at } if expires_at <= now => {
+                let reason = Code::ApprovalExpired.because("Nobody answered within 30 minutes.");
+                self.close(Ending::Expired, vec![reason])
+            }
+            Stage::Authorized { at, .. } if at + SIGNING_WINDOW <= now => {
+                let reason = Code::ApprovalExpired
+                    .because("The payment could not be made within 10 minutes of its approval.");
+                self.abandon(Delivery::NotDelivered, reason)
+            }
+            _ => Err(WrongState),
+        }
+    }
+
+    /// Gives up on an approved request before anything is signed.
+    pub fn abandon(&mut self, delivery: Delivery, reason: Reason) -> Result<(), WrongState> {
+        self.step_in(0, &StepState::Reserved)?.state = StepState::Dead;
+        self.finish(delivery, vec![reason]);
+        Ok(())
+    }
+
+    /// Notes that an approved request could not be signed yet, and gives up after the last try.
+    pub fn postpone(&mut self, reason: Reason, now: Timestamp) -> Result<(), WrongState> {
+        self.step_in(0, &StepState::Reserved)?;
+        if self.try_again(&reason, now) { Ok(()) } else { self.abandon(Delivery::NotDelivered, reason) }
+    }
+
+    /// Records an attempt at `terms`, which must be within what was authorized. This is the only way to a signature.
+    pub fn sign(
+        &mut self,
+        index: usize,
+        terms: &Terms,
+        attempt: Attempt,
+        now: Timestamp,
+    ) -> Result<(), WrongState> {
+        let step = self.step_in(index, &StepState::Reserved)?;
+        if !terms.transfer.is_within(&step.transfer) {
+            return Err(WrongState);
+        }
+        step.value = terms.value.map_or(step.value, |value| value.min(step.value));
+        step.transfer = terms.transfer.clone();
+        step.state = StepState::Signed;
+        step.attempts.push(attempt);
+        self.reasons.clear();
+        self.failed_sends = 0;
+        self.wake_at = Some(now + SEND_LEASE);
+        Ok(())
+    }
+
+    /// Records what the seller said to a signed payment. Whatever it said, the reservation stays.
+    pub fn answer(&mut self, answer: SellerAnswer, now: Timestamp) -> Result<(), WrongState> {
+        let was_signed = self.steps().last().is_some_and(|step| !step.attempts.is_empty());
+        match (answer, self.delivery) {
+            _ if !was_signed => return Err(WrongState),
+            // A slow first send may still deliver after a second one was turned away.
+            (SellerAnswer::Delivered, Delivery::Pending | Delivery::NotDelivered) => {
+                self.finish(Delivery::Delivered, vec![])
+            }
+            (SellerAnswer::Lost(reason), Delivery::Pending) if self.try_again(&reason, now) => {}
+            (SellerAnswer::Lost(reason) | SellerAnswer::Refused(reason), Delivery::Pending) => {
+                self.finish(Delivery::NotDelivered, vec![reason]);
+            }
+            _ => return Err(WrongState),
+        }
+        Ok(())
+    }
+
+    /// The chain shows the step at its acceptance depth.
+    pub fn land(&mut self, index: usize, landing: Landing) -> Result<(), WrongState> {
+        self.step_in(index, &StepState::Signed)?.state = StepState::Landed(landing);
+        self.reasons.retain(|reason| reason.code != Code::Reorganised);
+        Ok(())
+    }
+
+    /// The block that held the step left the chain before it was final.
+    pub fn reopen(&mut self, index: usize, block_hash: B256) -> Result<(), WrongState> {
+        let landed = self.steps().get(index).and_then(Step::landing);
+        let landed = landed.filter(|landing| landing.block_hash == block_hash).ok_or(WrongState)?;
+        self.step_in(index, &StepState::Landed(landed.clone()))?.state = StepState::Signed;
+        self.reasons.push(
+            Code::Reorganised.because("The block that held this payment was replaced. It may land again."),
+        );
+        Ok(())
+    }
+
+    /// The finalized chain shows that the step's signature can never land.
+    pub fn release(&mut self, index: usize) -> Result<(), WrongState> {
+        self.step_in(index, &StepState::Signed)?.state = StepState::Dead;
+        let mut reasons = std::mem::take(&mut self.reasons);
+        reasons.retain(|reason| reason.code != Code::Reorganised);
+        reasons.push(
+            Code::NeverCollected
+                .because("The seller did not collect the payment and no longer can. No money moved."),
+        );
+        let delivered = self.delivery == Delivery::Delivered;
+        self.finish(if delivered { Delivery::Delivered } else { Delivery::NotDelivered }, reasons);
+        Ok(())
+    }
+
+    fn step_in(&mut self, index: usize, expected: &StepState) -> Result<&mut Step, WrongState> {
+        let Stage::Authorized { steps, .. } = &mut self.stage else { return Err(WrongState) };
+        steps.get_mut(index).filter(|step| step.state == *expected).ok_or(WrongState)
+    }
+
+    /// Schedules another try, unless they are used up.
+    fn try_again(&mut self, reason: &Reason, now: Timestamp) -> bool {
+        let Some(wait) = RESEND_AFTER.get(usize::from(self.failed_sends)) else { return false };
+        self.failed_sends += 1;
+        self.reasons = vec![reason.clone()];
+        self.wake_at = Some(now + *wait);
+        true
+    }
+
+    fn finish(&mut self, delivery: Delivery, reasons: Vec<Reason>) {
+        self.delivery = delivery;
+        self.reasons = reasons;
+        self.wake_at = None;
+    }
+}

@@ -1,0 +1,163 @@
+//! One entry of a seller's `accepts`, checked against our own catalogue.
+
+use serde::Deserialize;
+
+use super::{Echo, Version};
+use crate::{
+    address::Address,
+    catalogue,
+    money::{Amount, Units},
+    network::{Asset, Network, NetworkId, Networks},
+    policy::MIN_DEADLINE_SECONDS,
+    reason::{Code, Reason},
+    sanitize,
+};
+
+/// For a seller that names no timeout.
+const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
+
+#[derive(Clone, Debug)]
+pub struct Offer {
+    /// The seller's own words, for explaining an offer that cannot be paid.
+    pub scheme: String,
+    pub network: String,
+    pub payable: Result<Payable, Reason>,
+}
+
+/// An offer that Purser could sign. Its symbol and decimals are ours, never the seller's.
+#[derive(Clone, Debug)]
+pub struct Payable {
+    pub network: NetworkId,
+    pub payee: Address,
+    pub amount: Amount,
+    pub timeout_seconds: u64,
+    pub echo: Echo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Wire {
+    pub scheme: String,
+    pub network: String,
+    amount: String,
+    max_amount_required: String,
+    asset: String,
+    pay_to: String,
+    max_timeout_seconds: Option<u64>,
+    extra: Option<Extra>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Extra {
+    name: Option<String>,
+    version: Option<String>,
+    asset_transfer_method: Option<String>,
+    payment_flow: Option<String>,
+}
+
+fn quoted(text: &str) -> String {
+    format!("“{}”", sanitize::line(text, 60))
+}
+
+impl Offer {
+    pub(super) fn read(echo: Echo, networks: &Networks) -> Self {
+        match serde_json::from_str::<Wire>(echo.accepted.get()) {
+            Ok(wire) => Self {
+                scheme: sanitize::line(&wire.scheme, 60),
+                network: sanitize::line(&wire.network, 60),
+                payable: wire.check(echo, networks),
+            },
+            Err(error) => {
+                let message =
+                    format!("The seller's offer is malformed: {}.", sanitize::line(&error.to_string(), 200));
+                Self {
+                    scheme: String::new(),
+                    network: String::new(),
+                    payable: Err(Code::InvalidOffer.because(message)),
+                }
+            }
+        }
+    }
+}
+
+impl Wire {
+    fn check(&self, echo: Echo, networks: &Networks) -> Result<Payable, Reason> {
+        self.check_scheme()?;
+        let network = self.network(networks)?;
+        let asset = self.asset(network)?;
+        let invalid = |what: &str| Code::InvalidOffer.because(format!("The seller's offer {what}."));
+        let price = match echo.version {
+            Version::V1 => &self.max_amount_required,
+            Version::V2 => &self.amount,
+        };
+        let units = price.parse().ok().filter(|units| *units > Units::ZERO);
+        let units = units.ok_or_else(|| invalid("has no price in whole base units above zero"))?;
+        let payee = self.pay_to.parse::<Address>().ok().filter(|payee| !payee.is_zero());
+        let payee = payee.ok_or_else(|| invalid("has no usable payTo address"))?;
+        let timeout_seconds =
+            self.max_timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).max(MIN_DEADLINE_SECONDS.into());
+        Ok(Payable { network: network.id.clone(), payee, amount: asset.amount(units), timeout_seconds, echo })
+    }
+
+    fn check_scheme(&self) -> Result<(), Reason> {
+        let unsupported = |why: String| Err(Code::UnsupportedScheme.because(why));
+        let no_extra = Extra::default();
+        let extra = self.extra.as_ref().unwrap_or(&no_extra);
+        match (self.scheme.as_str(), extra.asset_transfer_method.as_deref(), extra.payment_flow.as_deref()) {
+            ("exact", None | Some("eip3009"), None | Some("authorization" | "upfront")) => Ok(()),
+            ("upto", ..) => unsupported(
+                "The “upto” scheme lets the seller set the charge afterwards. Purser pays only exact prices."
+                    .into(),
+            ),
+            ("exact", Some("permit2"), _) => unsupported(
+                "This offer needs a standing Permit2 allowance, which Purser never grants.".into(),
+            ),
+            ("exact", None | Some("eip3009"), Some(flow)) => {
+                unsupported(format!("Purser does not follow the payment flow {}.", quoted(flow)))
+            }
+            ("exact", Some(method), _) => {
+                unsupported(format!("Purser does not pay by the transfer method {}.", quoted(method)))
+            }
+            (scheme, ..) => unsupported(format!("Purser pays the “exact” scheme, not {}.", quoted(scheme))),
+        }
+    }
+
+    fn network<'a>(&self, networks: &'a Networks) -> Result<&'a Network, Reason> {
+        let is_named =
+            |network: &&Network| self.network == network.id.as_str() || self.network == network.slug;
+        networks.iter().find(is_named).ok_or_else(|| {
+            Code::UnsupportedNetwork.because(match catalogue::networks().iter().find(is_named) {
+                Some(known) => {
+                    format!("{} is not turned on for this server. Only its operator can add it.", known.name)
+                }
+                None => format!("Purser does not pay on the network {}.", quoted(&self.network)),
+            })
+        })
+    }
+
+    fn asset<'a>(&self, network: &'a Network) -> Result<&'a Asset, Reason> {
+        let contract = self.asset.parse().ok();
+        let asset =
+            network.assets.iter().find(|asset| Some(asset.contract) == contract).ok_or_else(|| {
+                Code::UnsupportedAsset.because(format!(
+                    "Purser does not know the token {} on {}.",
+                    quoted(&self.asset),
+                    network.name
+                ))
+            })?;
+        let theirs = self
+            .extra
+            .iter()
+            .flat_map(|extra| [(&extra.name, asset.domain_name), (&extra.version, asset.domain_version)]);
+        for (theirs, ours) in theirs {
+            if let Some(theirs) = theirs.as_deref().filter(|theirs| *theirs != ours) {
+                return Err(Code::DomainMismatch.because(format!(
+                    "The seller expects the signing domain {}, but {} on {} uses “{ours}”, so it would refuse the payment. The seller must fix its offer.",
+                    quoted(theirs), asset.symbol, network.name
+                )));
+            }
+        }
+        Ok(asset)
+    }
+}

@@ -1,0 +1,232 @@
+-- One schema for SQLite and PostgreSQL. Times are milliseconds and values are millionths, both BIGINT.
+-- Base units are TEXT. A column named sealed_* is encrypted; one named *_hash holds no usable secret.
+
+CREATE TABLE instance (
+    id BIGINT PRIMARY KEY CHECK (id = 1),
+    -- The key that seals everything else, itself sealed by the master key.
+    sealed_key BYTEA NOT NULL
+);
+
+-- Holders
+
+CREATE TABLE holders (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    currency TEXT NOT NULL,
+    sealed_phrase BYTEA NOT NULL,
+    audit_sequence BIGINT NOT NULL,
+    audit_hash BYTEA NOT NULL,
+    wrong_codes BIGINT NOT NULL DEFAULT 0,
+    wrong_codes_until BIGINT NOT NULL DEFAULT 0,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE audit (
+    holder_id TEXT NOT NULL,
+    sequence BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    event TEXT NOT NULL,
+    hash BYTEA NOT NULL,
+    PRIMARY KEY (holder_id, sequence)
+);
+
+CREATE TABLE wallets (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    account BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    evm_address TEXT NOT NULL,
+    UNIQUE (holder_id, account)
+);
+
+CREATE TABLE invitations (
+    token_hash BYTEA PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE passkeys (
+    id BYTEA PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    credential TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX passkeys_by_holder ON passkeys (holder_id);
+
+CREATE TABLE challenges (
+    nonce BYTEA PRIMARY KEY,
+    -- Set when the challenge is for making a passkey.
+    registration TEXT,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE sessions (
+    token_hash BYTEA PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE devices (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    endpoint_hash BYTEA NOT NULL,
+    sealed_subscription BYTEA NOT NULL,
+    name TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (holder_id, endpoint_hash)
+);
+
+-- Agents and OAuth
+
+CREATE TABLE clients (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    redirect_uris TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE agents (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    client_id TEXT REFERENCES clients,
+    name TEXT NOT NULL,
+    policy TEXT NOT NULL,
+    policy_revision BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
+);
+CREATE INDEX agents_by_holder ON agents (holder_id, id);
+CREATE INDEX agents_by_client ON agents (client_id);
+
+CREATE TABLE connections (
+    id TEXT PRIMARY KEY,
+    -- Covers the browser's cookie and the authorization request. Cleared once that browser has collected.
+    browser_hash BYTEA UNIQUE,
+    user_code TEXT NOT NULL UNIQUE,
+    client_id TEXT NOT NULL REFERENCES clients,
+    redirect_uri TEXT NOT NULL,
+    code_challenge TEXT NOT NULL,
+    stage TEXT NOT NULL CHECK (stage IN ('waiting', 'approved', 'denied', 'collected', 'redeemed')),
+    -- Whoever typed the code.
+    holder_id TEXT REFERENCES holders,
+    agent_id TEXT REFERENCES agents,
+    code_hash BYTEA UNIQUE,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE tokens (
+    token_hash BYTEA PRIMARY KEY,
+    kind TEXT NOT NULL CHECK (kind IN ('access', 'refresh')),
+    agent_id TEXT NOT NULL REFERENCES agents,
+    expires_at BIGINT NOT NULL,
+    rotated_at BIGINT
+);
+CREATE INDEX tokens_by_agent ON tokens (agent_id);
+
+-- The ledger. Only a batch that holds the holder's lock writes these, so they need no foreign keys.
+
+CREATE TABLE requests (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL,
+    agent_id TEXT NOT NULL,
+    fingerprint BYTEA NOT NULL,
+    -- The two columns below are derived from the document, for the indexes.
+    waits_until BIGINT,
+    absorbs_retries_until BIGINT,
+    -- The request with its terms, steps and attempts, as JSON.
+    document TEXT NOT NULL
+);
+CREATE INDEX requests_by_holder ON requests (holder_id, id);
+CREATE INDEX requests_by_agent ON requests (agent_id, id);
+CREATE INDEX requests_waiting ON requests (holder_id, agent_id) WHERE waits_until IS NOT NULL;
+CREATE INDEX requests_absorbing ON requests (agent_id, fingerprint, absorbs_retries_until)
+    WHERE absorbs_retries_until IS NOT NULL;
+
+CREATE TABLE request_keys (
+    -- The agent's id, a colon, and its idempotency key.
+    id TEXT PRIMARY KEY,
+    request_id TEXT NOT NULL,
+    arguments_hash BYTEA NOT NULL
+);
+
+-- An agent's headers and body for the seller, kept until the seller has answered.
+CREATE TABLE calls (
+    request_id TEXT PRIMARY KEY,
+    sealed_call BYTEA NOT NULL
+);
+
+CREATE TABLE responses (
+    request_id TEXT PRIMARY KEY,
+    status BIGINT NOT NULL,
+    content_type TEXT,
+    is_truncated BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    sealed_body BYTEA NOT NULL
+);
+CREATE INDEX responses_by_expiry ON responses (expires_at);
+
+CREATE TABLE budgets (
+    -- A holder's or an agent's id.
+    scope TEXT NOT NULL,
+    realm TEXT NOT NULL,
+    reserved BIGINT NOT NULL CHECK (reserved >= 0),
+    settled_ever BIGINT NOT NULL CHECK (settled_ever >= 0),
+    last_mark_minute BIGINT NOT NULL,
+    pace TEXT NOT NULL,
+    PRIMARY KEY (scope, realm)
+);
+
+CREATE TABLE budget_marks (
+    scope TEXT NOT NULL,
+    realm TEXT NOT NULL,
+    minute BIGINT NOT NULL,
+    settled_before BIGINT NOT NULL,
+    PRIMARY KEY (scope, realm, minute)
+);
+
+CREATE TABLE holdings (
+    holder_id TEXT NOT NULL,
+    wallet_id TEXT NOT NULL,
+    network TEXT NOT NULL,
+    symbol TEXT NOT NULL,
+    reserved TEXT NOT NULL,
+    spent_ever TEXT NOT NULL,
+    PRIMARY KEY (holder_id, wallet_id, network, symbol)
+);
+
+-- The payees and sites that a holder has paid or approved, on each network.
+CREATE TABLE acquaintances (
+    holder_id TEXT NOT NULL,
+    fact TEXT NOT NULL,
+    PRIMARY KEY (holder_id, fact)
+);
+
+-- Signed steps whose fate is not final.
+CREATE TABLE watches (
+    claim BYTEA PRIMARY KEY,
+    network TEXT NOT NULL,
+    holder_id TEXT NOT NULL,
+    request_id TEXT NOT NULL,
+    step BIGINT NOT NULL,
+    from_block BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    landed_block BIGINT,
+    landed_hash BYTEA
+);
+CREATE INDEX watches_by_fate ON watches (network, landed_block, expires_at);
+
+-- Background work
+
+CREATE TABLE chain_cursors (
+    network TEXT PRIMARY KEY,
+    block BIGINT NOT NULL,
+    block_hash BYTEA NOT NULL
+);
+
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    task TEXT NOT NULL,
+    run_at BIGINT NOT NULL,
+    tries BIGINT NOT NULL
+);
+CREATE INDEX jobs_by_time ON jobs (run_at);

@@ -1,0 +1,133 @@
+//! The holder makes, lists, re-scopes and revokes agents.
+
+use std::time::Duration;
+
+use purser_domain::{
+    audit::Event,
+    ids::{AgentId, ClientId},
+    intent::{Evidence, Intent},
+    policy::Policy,
+    sanitize,
+};
+
+use super::{Agent, Spending, query, select};
+use crate::{
+    Error, HolderHandle, Result,
+    db::sql,
+    gateway::Core,
+    holders::Proof,
+    ledger::{Command, Locked},
+    oauth,
+    secrets::Token,
+};
+
+pub(crate) async fn insert(
+    core: &Core,
+    lock: &mut Locked,
+    name: &str,
+    client: Option<&ClientId>,
+    policy: &Policy,
+    evidence: &Evidence,
+) -> Result<AgentId> {
+    let id = AgentId::new(lock.now, core.entropy.bytes());
+    sql!(
+        "INSERT INTO agents (id, holder_id, client_id, name, policy, policy_revision, created_at) VALUES ($1, $2, $3, $4, $5, 1, $6)",
+        &id, &lock.holder, client, name, serde_json::to_string(policy)?, lock.now
+    ).execute(&mut lock.tx).await?;
+    lock.record(&Event::AgentCreated { agent: &id, client, policy, evidence })?;
+    Ok(id)
+}
+
+impl HolderHandle {
+    /// Newest first.
+    pub async fn agents(&self) -> Result<Vec<Agent>> {
+        select(sql!(query!("a.holder_id = $1 ORDER BY a.id DESC"), &self.holder.id), &self.core.db).await
+    }
+
+    pub async fn agent(&self, id: &AgentId) -> Result<Agent> {
+        let query = sql!(query!("a.holder_id = $1 AND a.id = $2"), &self.holder.id, id);
+        select(query, &self.core.db).await?.pop().ok_or(Error::NotFound("agent"))
+    }
+
+    pub async fn spending_of(&self, agent: &Agent) -> Result<Spending> {
+        self.core.usage(agent.id.as_str()).await
+    }
+
+    /// The closed policy, over every wallet and network.
+    pub async fn default_policy(&self) -> Result<Policy> {
+        let wallets = self.wallets().await?.into_iter().map(|wallet| wallet.id).collect();
+        Ok(Policy::closed(
+            wallets,
+            self.settings().networks.iter().map(|network| network.id.clone()).collect(),
+        ))
+    }
+
+    pub(crate) async fn check_policy(&self, policy: &Policy) -> Result<()> {
+        policy.check().map_err(Error::invalid)?;
+        let everything = self.default_policy().await?;
+        if !policy.wallets.is_subset(&everything.wallets) {
+            return Err(Error::NotFound("wallet"));
+        }
+        match policy.networks.difference(&everything.networks).next() {
+            Some(network) => Err(Error::Invalid(format!(
+                "This server has no network {}.",
+                sanitize::line(network.as_str(), 60)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// An agent that carries one bearer token instead of going through OAuth.
+    pub async fn create_agent(
+        &self,
+        name: &str,
+        policy: &Policy,
+        lifetime: Duration,
+        proof: Proof,
+    ) -> Result<(AgentId, Token)> {
+        let name = Some(sanitize::line(name, 60))
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| Error::invalid("An agent needs a name."))?;
+        self.check_policy(policy).await?;
+        let evidence = self.prove(&Intent::CreateAgent { name: &name, policy }, proof).await?;
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        let id = insert(&self.core, &mut lock, &name, None, policy, &evidence).await?;
+        let token = oauth::issue_access_token(&self.core, &mut lock, &id, lifetime).await?;
+        lock.commit().await?;
+        Ok((id, token))
+    }
+
+    /// Replaces the policy that had `revision`. Widening needs a passkey; tightening does not.
+    pub async fn set_policy(&self, id: &AgentId, revision: i64, policy: &Policy, proof: Proof) -> Result<()> {
+        const STALE: Error = Error::Conflict(
+            "This policy was changed elsewhere, or its agent revoked. Reload the page to see it.",
+        );
+        let agent = self.agent(id).await?;
+        if agent.policy_revision != revision || agent.revoked_at.is_some() {
+            return Err(STALE);
+        }
+        self.check_policy(policy).await?;
+        let mut evidence = None;
+        if policy.widens(&agent.policy) {
+            evidence = Some(self.prove(&Intent::SetPolicy { agent: id, policy }, proof).await?);
+        }
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        // The revision shows that the policy compared with above is the one being replaced.
+        let update = sql!(
+            "UPDATE agents SET policy = $3, policy_revision = $2 + 1 WHERE id = $1 AND policy_revision = $2 AND revoked_at IS NULL",
+            id,
+            revision,
+            serde_json::to_string(policy)?
+        );
+        if update.execute(&mut lock.tx).await? == 0 {
+            return Err(STALE);
+        }
+        lock.record(&Event::PolicyChanged { agent: id, policy, evidence: evidence.as_ref() })?;
+        lock.commit().await
+    }
+
+    /// Ends the agent's tokens and its unsigned requests. A signature that has left cannot be recalled.
+    pub async fn revoke_agent(&self, id: &AgentId) -> Result<()> {
+        self.core.submit(&self.holder.id, Command::RevokeAgent(id.clone())).await.map(drop)
+    }
+}

@@ -1,0 +1,105 @@
+//! Why a use case did not go ahead. A policy's refusal is not among them: that is a result.
+
+use std::sync::Arc;
+
+use crate::holders::Prompt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("There is no such {0}.")]
+    NotFound(&'static str),
+    /// Things are no longer as the caller saw them.
+    #[error("{0}")]
+    Conflict(&'static str),
+    #[error(
+        "This idempotencyKey was already used with other arguments. Use a new key for a different purchase."
+    )]
+    KeyReused,
+    #[error("{0}")]
+    Seller(String),
+    #[error("{0}")]
+    Denied(&'static str),
+    /// Call again with the same arguments and the passkey's answer to this prompt.
+    #[error("This needs your passkey.")]
+    PasskeyNeeded(Box<Prompt>),
+    #[error("{0}")]
+    SlowDown(&'static str),
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("Purser could not use its database. Try again shortly.")]
+    Storage(#[source] Arc<sqlx::Error>),
+    #[error("Purser met an internal error, which is in its log.")]
+    Internal(#[source] Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Stable, for programs.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Invalid(_) => "invalid_arguments",
+            Self::NotFound(_) => "not_found",
+            Self::Conflict(_) => "conflict",
+            Self::KeyReused => "idempotency_key_reused",
+            Self::Seller(_) => "seller_unusable",
+            Self::Denied(_) => "denied",
+            Self::PasskeyNeeded(_) => "passkey_needed",
+            Self::SlowDown(_) => "slow_down",
+            Self::Unavailable(_) => "unavailable",
+            Self::Storage(_) => "storage_unavailable",
+            Self::Internal(_) => "internal_error",
+        }
+    }
+
+    pub fn http_status(&self) -> http::StatusCode {
+        use http::StatusCode;
+        match self {
+            Self::Invalid(_) => StatusCode::BAD_REQUEST,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Conflict(_) | Self::KeyReused => StatusCode::CONFLICT,
+            Self::Seller(_) => StatusCode::BAD_GATEWAY,
+            Self::Denied(_) | Self::PasskeyNeeded(_) => StatusCode::FORBIDDEN,
+            Self::SlowDown(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Unavailable(_) | Self::Storage(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::Invalid(message.to_string())
+    }
+
+    /// Logs the cause, which the caller is not shown.
+    pub fn internal(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let cause = cause.into();
+        tracing::error!(%cause, "internal error");
+        Self::Internal(cause.into())
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(cause: sqlx::Error) -> Self {
+        tracing::error!(%cause, "database error");
+        Self::Storage(Arc::new(cause))
+    }
+}
+
+macro_rules! is_internal {
+    ($($cause:ty),+) => {$(
+        impl From<$cause> for Error {
+            fn from(cause: $cause) -> Self {
+                Self::internal(cause)
+            }
+        }
+    )+};
+}
+
+is_internal!(
+    serde_json::Error,
+    purser_chains::KeyError,
+    purser_domain::money::OutOfRange,
+    purser_domain::x402::Mismatch
+);

@@ -1,0 +1,130 @@
+//! Wallets: account indexes of the holder's one phrase.
+
+use std::sync::Arc;
+
+use moka::sync::Cache;
+use purser_chains::{Phrase, WalletKeys};
+use purser_domain::{
+    address::Address,
+    audit::Event,
+    ids::{HolderId, WalletId},
+    sanitize,
+};
+
+use crate::{
+    Error, HolderHandle, Result,
+    db::{Db, sql},
+    gateway::Core,
+    ledger::Locked,
+    networks::Owner,
+};
+
+const MAX_WALLETS: u32 = 20;
+
+#[derive(Clone, Debug)]
+pub struct Wallet {
+    pub id: WalletId,
+    pub name: String,
+    pub evm_address: Address,
+}
+
+impl Wallet {
+    pub(crate) async fn all_of(db: &Db, holder: &HolderId) -> Result<Vec<Self>> {
+        let rows =
+            sql!("SELECT id, name, evm_address FROM wallets WHERE holder_id = $1 ORDER BY account", holder)
+                .all(db)
+                .await?;
+        Ok(rows.into_iter().map(|(id, name, evm_address)| Self { id, name, evm_address }).collect())
+    }
+
+    pub(crate) fn owner(&self, holder: &HolderId) -> Owner {
+        Owner { holder: holder.clone(), wallet: self.id.clone(), address: self.evm_address }
+    }
+}
+
+pub(crate) struct OpenWallet {
+    pub owner: Owner,
+    pub keys: WalletKeys,
+}
+
+/// Deriving keys takes milliseconds, so those in use stay in memory.
+pub(crate) struct Keyring(Cache<(HolderId, WalletId), Arc<OpenWallet>>);
+
+impl Default for Keyring {
+    fn default() -> Self {
+        Self(Cache::new(1024))
+    }
+}
+
+pub(super) fn seal_phrase(core: &Core, holder: &HolderId, phrase: &Phrase) -> Result<Vec<u8>> {
+    core.vault.seal(&format!("phrase {holder}"), phrase.expose().as_bytes())
+}
+
+fn derive(core: &Core, holder: &HolderId, sealed_phrase: &[u8], account: i64) -> Result<WalletKeys> {
+    let words = String::from_utf8(core.vault.unseal(&format!("phrase {holder}"), sealed_phrase)?);
+    let phrase = Phrase::new(words.map_err(|_| Error::internal("a phrase is not text"))?);
+    Ok(WalletKeys::derive(&phrase, account.try_into().map_err(Error::internal)?)?)
+}
+
+pub(super) async fn insert(core: &Core, lock: &mut Locked, name: &str) -> Result<()> {
+    let next = sql!(
+        "SELECT sealed_phrase, (SELECT COUNT(*) FROM wallets WHERE holder_id = $1) FROM holders WHERE id = $1",
+        &lock.holder
+    );
+    let (sealed_phrase, account): (Vec<u8>, i64) = next.one(&mut lock.tx).await?;
+    if account >= MAX_WALLETS.into() {
+        return Err(Error::Conflict("An account can have at most 20 wallets."));
+    }
+    let (id, keys) =
+        (WalletId::new(lock.now, core.entropy.bytes()), derive(core, &lock.holder, &sealed_phrase, account)?);
+    sql!(
+        "INSERT INTO wallets (id, holder_id, account, name, evm_address) VALUES ($1, $2, $3, $4, $5)",
+        &id,
+        &lock.holder,
+        account,
+        name,
+        keys.evm_address()
+    )
+    .execute(&mut lock.tx)
+    .await?;
+    lock.record(&Event::WalletAdded { wallet: &id })
+}
+
+impl Core {
+    pub(crate) async fn open_wallet(&self, holder: &HolderId, wallet: &WalletId) -> Result<Arc<OpenWallet>> {
+        let key = (holder.clone(), wallet.clone());
+        if let Some(open) = self.keyring.0.get(&key) {
+            return Ok(open);
+        }
+        let query = sql!(
+            "SELECT h.sealed_phrase, w.account FROM wallets w JOIN holders h ON h.id = w.holder_id WHERE h.id = $1 AND w.id = $2",
+            holder,
+            wallet
+        );
+        let (sealed_phrase, account): (Vec<u8>, _) =
+            query.optional(&self.db).await?.ok_or(Error::NotFound("wallet"))?;
+        let open = || {
+            let keys = derive(self, holder, &sealed_phrase, account)?;
+            Ok(Arc::new(OpenWallet {
+                owner: Owner { holder: holder.clone(), wallet: wallet.clone(), address: keys.evm_address() },
+                keys,
+            }))
+        };
+        self.keyring.0.try_get_with(key, open).map_err(Arc::<Error>::unwrap_or_clone)
+    }
+}
+
+impl HolderHandle {
+    pub async fn wallets(&self) -> Result<Vec<Wallet>> {
+        Wallet::all_of(&self.core.db, &self.holder.id).await
+    }
+
+    pub async fn add_wallet(&self, name: &str) -> Result<()> {
+        let name = Some(sanitize::line(name, 40))
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| Error::invalid("Give the wallet a name."))?;
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        insert(&self.core, &mut lock, &name).await?;
+        lock.commit().await
+    }
+}

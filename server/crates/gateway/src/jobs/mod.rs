@@ -1,0 +1,151 @@
+//! A durable queue. A job is a row, committed with the change that caused it, and runs at least once.
+
+mod sweep;
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use purser_domain::{
+    ids::{DeviceId, HolderId, RequestId},
+    time::Timestamp,
+};
+use serde::{Deserialize, Serialize};
+
+pub use crate::wakeups::Listener;
+use crate::{
+    Result, Workers,
+    db::{Json, Rows, Table, Tx, params, sql},
+    payments, push, wakeups,
+};
+
+/// Longer than any job runs. A job whose worker died is taken up again after this.
+const LEASE: Duration = Duration::from_secs(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+
+static JOBS: Table<4> = Table {
+    insert: "INSERT INTO jobs (id, task, run_at, tries)",
+    on_conflict: "ON CONFLICT (id) DO UPDATE SET run_at = excluded.run_at, tries = excluded.tries",
+};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Task {
+    /// Takes a request to its next state.
+    Drive { holder: HolderId, request: RequestId },
+    /// Tells one device that a request waits.
+    Announce { holder: HolderId, request: RequestId, device: DeviceId },
+}
+
+impl Task {
+    /// Scheduling a task again moves its job; it never makes a second.
+    fn id(&self) -> String {
+        match self {
+            Self::Drive { request, .. } => request.to_string(),
+            Self::Announce { request, device, .. } => format!("{device}:{request}"),
+        }
+    }
+}
+
+pub(crate) enum Next {
+    Done,
+    At(Timestamp),
+    /// After a wait that doubles with each try, and is at least this long.
+    Retry(Duration),
+}
+
+pub(crate) struct Schedule(Rows<4>);
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self(JOBS.rows())
+    }
+}
+
+impl Schedule {
+    pub fn add(&mut self, task: &Task, at: Timestamp) -> Result<()> {
+        self.0.push(params![task.id(), serde_json::to_string(task)?, at, 0i64]);
+        Ok(())
+    }
+
+    pub async fn write(self, tx: &mut Tx) -> Result<()> {
+        self.0.insert(tx).await
+    }
+}
+
+/// A job that this worker has claimed.
+pub struct Job {
+    task: Task,
+    tries: i64,
+    leased_until: Timestamp,
+}
+
+impl Workers {
+    pub fn listen_for_jobs(&self) -> Listener {
+        self.core.wakeups.listen(wakeups::JOBS)
+    }
+
+    /// Makes every job due, if no other node can be running one. Call it before serving.
+    pub async fn resume_jobs(&self) -> Result<()> {
+        if self.core.db.is_embedded() {
+            self.core.db.write(sql!("UPDATE jobs SET run_at = $1 WHERE run_at > $1", self.now())).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn claim_jobs(&self, limit: usize) -> Result<Vec<Job>> {
+        let now = self.now();
+        let is_due = sql!("SELECT id FROM jobs WHERE run_at <= $1 LIMIT 1", now);
+        if is_due.optional::<String>(&self.core.db).await?.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut tx = self.core.db.begin().await?;
+        let claim = if tx.is_postgres() {
+            "WITH due AS MATERIALIZED (SELECT id FROM jobs WHERE run_at <= $1 ORDER BY run_at LIMIT $3 FOR UPDATE SKIP LOCKED)
+             UPDATE jobs SET run_at = $2, tries = tries + 1 WHERE id IN (SELECT id FROM due) RETURNING task, tries"
+        } else {
+            "UPDATE jobs SET run_at = $2, tries = tries + 1
+             WHERE id IN (SELECT id FROM jobs WHERE run_at <= $1 ORDER BY run_at LIMIT $3) RETURNING task, tries"
+        };
+        let leased_until = now + LEASE;
+        let claimed = sql!(claim, now, leased_until, limit as u64).all(&mut tx).await?;
+        tx.commit().await?;
+        Ok(claimed.into_iter().map(|(Json(task), tries)| Job { task, tries, leased_until }).collect())
+    }
+
+    pub async fn run_job(&self, job: Job) -> Result<()> {
+        let next = match &job.task {
+            Task::Drive { holder, request } => payments::drive(&self.core, holder, request).await,
+            Task::Announce { holder, request, device } => {
+                push::announce(&self.core, holder, request, device).await
+            }
+        };
+        let run_at = match next.as_ref().unwrap_or(&Next::Retry(Duration::ZERO)) {
+            Next::Done => None,
+            Next::At(at) => Some(*at),
+            Next::Retry(at_least) => {
+                let backoff = Duration::from_secs(1 << job.tries.clamp(0, 16));
+                Some(self.now() + backoff.max(*at_least).min(LONGEST_BACKOFF))
+            }
+        };
+        // If the job was scheduled again while it ran, that stands.
+        let (id, lease) = (job.task.id(), job.leased_until);
+        self.core
+            .db
+            .write(match run_at {
+                None => sql!("DELETE FROM jobs WHERE id = $1 AND run_at = $2", id, lease),
+                Some(at) => sql!("UPDATE jobs SET run_at = $3 WHERE id = $1 AND run_at = $2", id, lease, at),
+            })
+            .await?;
+        next.map(drop)
+    }
+
+    /// Runs the jobs that are due to their end, and returns how many there were.
+    pub async fn run_jobs_once(&self) -> Result<usize> {
+        let jobs = self.claim_jobs(128).await?;
+        join_all(jobs.into_iter().map(|job| self.run_job(job)))
+            .await
+            .into_iter()
+            .collect::<Result<Vec<()>>>()
+            .map(|ran| ran.len())
+    }
+}

@@ -1,0 +1,30 @@
+//! Deletes rows that have outlived their use. Every reader checks expiry itself, so this only saves space.
+
+use purser_domain::{budget::Windows, time::DAY};
+
+use crate::{Result, Workers, db::sql};
+
+impl Workers {
+    pub async fn sweep_once(&self) -> Result<()> {
+        let now = self.now();
+        for statement in [
+            sql!("DELETE FROM challenges WHERE expires_at <= $1", now),
+            sql!("DELETE FROM invitations WHERE expires_at <= $1", now),
+            sql!("DELETE FROM sessions WHERE expires_at <= $1", now),
+            sql!("DELETE FROM tokens WHERE expires_at <= $1", now),
+            sql!("DELETE FROM responses WHERE expires_at <= $1", now),
+            // Kept for a while, so that a code used twice is still recognised.
+            sql!("DELETE FROM connections WHERE expires_at <= $1", now - DAY),
+            sql!(
+                "DELETE FROM clients WHERE created_at <= $1
+                 AND NOT EXISTS (SELECT 1 FROM agents WHERE client_id = clients.id)
+                 AND id NOT IN (SELECT client_id FROM connections)",
+                now - DAY * 30
+            ),
+            sql!("DELETE FROM budget_marks WHERE minute < $1", Windows::at(now - DAY).month_from_minute),
+        ] {
+            self.core.db.write(statement).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! The part of a holder's ledger that a batch needs, loaded once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purser_domain::{
+    B256,
+    budget::{Budget, Holding},
+    ids::{AgentId, HolderId, RequestId},
+    money::Currency,
+    policy::Decision,
+    request::{Ask, Request},
+    terms::{Purpose, Terms},
+    time::Timestamp,
+};
+
+use super::{
+    Candidate, Change, Command, Locked,
+    acquaintances::Facts,
+    budgets::{self, BudgetKey},
+    holdings::{self, HoldingKey},
+    requests::{self, key_id},
+    writes::Writes,
+};
+use crate::{
+    Result, Settings,
+    agents::{self, Agent},
+    db::{Tx, sql},
+    gateway::Core,
+    holders::Holder,
+};
+
+pub(super) struct Books<'a> {
+    pub settings: &'a Settings,
+    pub holder: HolderId,
+    pub currency: Currency,
+    pub now: Timestamp,
+    pub agents: BTreeMap<AgentId, Agent>,
+    /// How many of each agent's requests wait for the holder.
+    pub waiting: BTreeMap<AgentId, u32>,
+    pub keys: BTreeMap<String, (RequestId, B256)>,
+    pub requests: BTreeMap<RequestId, Request>,
+    pub budgets: BTreeMap<BudgetKey, Budget>,
+    pub holdings: BTreeMap<HoldingKey, Holding>,
+    pub known: BTreeSet<String>,
+    pub writes: Writes,
+}
+
+/// What must be loaded to judge requests, or to move their money.
+#[derive(Default)]
+struct Needs {
+    agents: BTreeSet<AgentId>,
+    facts: BTreeSet<String>,
+}
+
+impl Needs {
+    fn judging<'t>(
+        &mut self,
+        agent: &AgentId,
+        purpose: &Purpose,
+        terms: impl IntoIterator<Item = &'t Terms>,
+    ) {
+        self.agents.insert(agent.clone());
+        self.facts.extend(terms.into_iter().flat_map(|terms| Facts::of(purpose, &terms.transfer).into_all()));
+    }
+}
+
+fn terms_of(candidates: &[Candidate]) -> impl Iterator<Item = &Terms> {
+    candidates.iter().map(|candidate| &candidate.terms)
+}
+
+impl<'a> Books<'a> {
+    fn empty(core: &'a Core, holder: &HolderId, currency: Currency, now: Timestamp) -> Self {
+        Self {
+            settings: &core.settings,
+            holder: holder.clone(),
+            currency,
+            now,
+            agents: BTreeMap::new(),
+            waiting: BTreeMap::new(),
+            keys: BTreeMap::new(),
+            requests: BTreeMap::new(),
+            budgets: BTreeMap::new(),
+            holdings: BTreeMap::new(),
+            known: BTreeSet::new(),
+            writes: Writes::default(),
+        }
+    }
+
+    pub async fn for_commands(core: &'a Core, lock: &mut Locked, commands: &[Command]) -> Result<Self> {
+        let mut books = Self::empty(core, &lock.holder, lock.currency, lock.now);
+        books.load_requests(&mut lock.tx, commands).await?;
+
+        let mut needs = Needs::default();
+        for command in commands {
+            match command {
+                Command::Open(opening) => {
+                    let candidates = opening.quote.iter().flat_map(|quote| terms_of(&quote.candidates));
+                    needs.judging(&opening.ask.agent, &opening.ask.purpose, candidates);
+                }
+                Command::RevokeAgent(agent) => drop(needs.agents.insert(agent.clone())),
+                Command::Change(id, change) => {
+                    let Some(Request { ask, .. }) = books.requests.get(id) else { continue };
+                    match &**change {
+                        // A seller's answer moves no money.
+                        Change::Answered(..) => {}
+                        Change::Approve { candidate, .. } => {
+                            needs.judging(&ask.agent, &ask.purpose, [&candidate.terms])
+                        }
+                        Change::Proceed(quote) => {
+                            needs.judging(&ask.agent, &ask.purpose, terms_of(&quote.candidates))
+                        }
+                        _ => needs.judging(&ask.agent, &ask.purpose, []),
+                    }
+                }
+            }
+        }
+        books.load_standing(&mut lock.tx, needs).await?;
+        Ok(books)
+    }
+
+    /// The requests that commands name, and the earlier ones that a new request might be a retry of.
+    async fn load_requests(&mut self, tx: &mut Tx, commands: &[Command]) -> Result<()> {
+        let mut ids = BTreeSet::new();
+        let mut openings = Vec::new();
+        for command in commands {
+            match command {
+                Command::Open(opening) => openings.push(opening),
+                Command::Change(id, _) => drop(ids.insert(id.clone())),
+                Command::RevokeAgent(_) => self.keep(requests::waiting(&mut *tx, &self.holder).await?),
+            }
+        }
+        if !openings.is_empty() {
+            let keys = openings.iter().map(|opening| key_id(&opening.ask.agent, &opening.ask.key));
+            let query =
+                sql!("SELECT id, request_id, arguments_hash FROM request_keys WHERE id IN (..)").list(keys);
+            self.keys = query
+                .all(&mut *tx)
+                .await?
+                .into_iter()
+                .map(|(key, request, arguments)| (key, (request, arguments)))
+                .collect();
+            ids.extend(self.keys.values().map(|(request, _)| request.clone()));
+        }
+        openings.retain(|opening| !opening.repeat);
+        if !openings.is_empty() {
+            let query = sql!(
+                "SELECT MAX(id) FROM requests WHERE absorbs_retries_until > $1 AND agent_id IN (..) AND fingerprint IN (..)
+                 GROUP BY agent_id, fingerprint",
+                self.now
+            )
+            .list(openings.iter().map(|opening| &opening.ask.agent).collect::<BTreeSet<_>>())
+            .list(openings.iter().map(|opening| opening.ask.purpose.fingerprint()).collect::<BTreeSet<_>>());
+            ids.extend(query.all::<RequestId>(&mut *tx).await?);
+        }
+        if !ids.is_empty() {
+            let query =
+                sql!("SELECT document FROM requests WHERE holder_id = $1 AND id IN (..)", &self.holder)
+                    .list(&ids);
+            self.keep(requests::select(query, tx).await?);
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, requests: Vec<Request>) {
+        self.requests.extend(requests.into_iter().map(|request| (request.id().clone(), request)));
+    }
+
+    async fn load_standing(&mut self, tx: &mut Tx, needs: Needs) -> Result<()> {
+        if needs.agents.is_empty() {
+            return Ok(());
+        }
+        let found = agents::select(
+            sql!(agents::query!("a.holder_id = $1 AND a.id IN (..)"), &self.holder).list(&needs.agents),
+            &mut *tx,
+        )
+        .await?;
+        self.agents = found.into_iter().map(|agent| (agent.id.clone(), agent)).collect();
+        let scopes: Vec<&str> =
+            needs.agents.iter().map(AgentId::as_str).chain([self.holder.as_str()]).collect();
+        self.budgets = budgets::load(&mut *tx, &scopes, self.now).await?;
+        self.holdings = holdings::load(&mut *tx, &self.holder).await?;
+        if needs.facts.is_empty() {
+            return Ok(());
+        }
+        let waiting = sql!(
+            "SELECT agent_id, COUNT(*) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
+            &self.holder
+        );
+        let count = |(agent, count): (AgentId, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
+        self.waiting = waiting.all(&mut *tx).await?.into_iter().map(count).collect();
+        let facts: Vec<String> = needs.facts.into_iter().collect();
+        for facts in facts.chunks(256) {
+            let query =
+                sql!("SELECT fact FROM acquaintances WHERE holder_id = $1 AND fact IN (..)", &self.holder);
+            self.known.extend(query.list(facts.iter().map(String::as_str)).all::<String>(&mut *tx).await?);
+        }
+        Ok(())
+    }
+}
+
+/// What the policy would say to each candidate now. Nothing is locked or written.
+pub(crate) async fn preview(
+    core: &Core,
+    holder: &Holder,
+    ask: &Ask,
+    stored: Option<&Request>,
+    candidates: &[Candidate],
+) -> Result<Vec<Decision>> {
+    let mut books = Books::empty(core, &holder.id, holder.currency, core.now());
+    let mut needs = Needs::default();
+    needs.judging(&ask.agent, &ask.purpose, terms_of(candidates));
+    books.load_standing(&mut core.db.snapshot().await?, needs).await?;
+    candidates.iter().map(|candidate| books.judge(ask, candidate, stored)).collect()
+}

@@ -1,0 +1,76 @@
+//! A transaction that holds a holder's lock and extends their audit chain.
+
+use purser_domain::{
+    audit::{Event, Head},
+    ids::HolderId,
+    money::Currency,
+    time::Timestamp,
+};
+
+use crate::{
+    Error, Result,
+    db::{Rows, Table, Tx, params, sql},
+    gateway::Core,
+};
+
+static AUDIT: Table<5> =
+    Table { insert: "INSERT INTO audit (holder_id, sequence, at, event, hash)", on_conflict: "" };
+
+pub(crate) struct Locked {
+    pub tx: Tx,
+    pub holder: HolderId,
+    pub currency: Currency,
+    /// Read once the lock was held.
+    pub now: Timestamp,
+    head: Head,
+    events: Rows<5>,
+}
+
+impl Locked {
+    pub async fn take(core: &Core, holder: &HolderId) -> Result<Self> {
+        Self::within(core, core.db.begin().await?, holder).await
+    }
+
+    pub async fn within(core: &Core, mut tx: Tx, holder: &HolderId) -> Result<Self> {
+        let select = if tx.is_postgres() {
+            "SELECT currency, audit_sequence, audit_hash FROM holders WHERE id = $1 FOR NO KEY UPDATE"
+        } else {
+            "SELECT currency, audit_sequence, audit_hash FROM holders WHERE id = $1"
+        };
+        let (currency, sequence, hash) =
+            sql!(select, holder).optional(&mut tx).await?.ok_or(Error::NotFound("holder"))?;
+        Ok(Self {
+            tx,
+            holder: holder.clone(),
+            currency,
+            now: core.now(),
+            head: Head { sequence, hash },
+            events: AUDIT.rows(),
+        })
+    }
+
+    pub fn record(&mut self, event: &Event<'_>) -> Result<()> {
+        self.record_json(serde_json::to_string(event)?);
+        Ok(())
+    }
+
+    pub(super) fn record_json(&mut self, event: String) {
+        self.head = self.head.followed_by(self.now, &event);
+        self.events.push(params![&self.holder, self.head.sequence, self.now, event, self.head.hash]);
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        if !self.events.is_empty() {
+            self.events.insert(&mut self.tx).await?;
+            sql!(
+                "UPDATE holders SET audit_sequence = $2, audit_hash = $3 WHERE id = $1",
+                &self.holder,
+                self.head.sequence,
+                self.head.hash
+            )
+            .execute(&mut self.tx)
+            .await?;
+        }
+        self.tx.commit().await
+    }
+}

@@ -1,0 +1,254 @@
+//! Writes what a batch changed, a multi-row statement to each table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purser_domain::{
+    budget::Mark,
+    ids::{AgentId, RequestId},
+    money::Micros,
+    request::{Request, StepState},
+};
+
+use super::{
+    Locked,
+    acquaintances::ACQUAINTANCES,
+    books::Books,
+    budgets::{BUDGETS, BudgetKey, MARKS},
+    holdings::{HOLDINGS, HoldingKey},
+};
+use crate::{
+    Result,
+    db::{Table, Tx, params, sql},
+    jobs::{self, Task},
+    payments::{RESPONSES, SealedResponse},
+    push, wakeups,
+};
+
+static REQUESTS: Table<7> = Table {
+    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, document)",
+    on_conflict: "ON CONFLICT (id) DO UPDATE SET waits_until = excluded.waits_until,
+        absorbs_retries_until = excluded.absorbs_retries_until, document = excluded.document",
+};
+static KEYS: Table<3> =
+    Table { insert: "INSERT INTO request_keys (id, request_id, arguments_hash)", on_conflict: "" };
+static CALLS: Table<2> = Table { insert: "INSERT INTO calls (request_id, sealed_call)", on_conflict: "" };
+static WATCHES: Table<9> = Table {
+    insert: "INSERT INTO watches (claim, network, holder_id, request_id, step, from_block, expires_at, landed_block, landed_hash)",
+    on_conflict: "ON CONFLICT (claim) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
+};
+
+pub(super) enum MarkChange {
+    Add(Mark),
+    Lower { after_minute: i64, by: Micros },
+}
+
+/// Mostly the names of what changed; the values are read from the books when the batch ends.
+#[derive(Default)]
+pub(super) struct Writes {
+    pub requests: BTreeSet<RequestId>,
+    pub steps: BTreeSet<(RequestId, usize)>,
+    pub rescheduled: BTreeSet<RequestId>,
+    pub to_announce: BTreeSet<RequestId>,
+    pub keys: Vec<String>,
+    pub calls: BTreeMap<RequestId, Vec<u8>>,
+    pub responses: BTreeMap<RequestId, SealedResponse>,
+    pub budgets: BTreeSet<BudgetKey>,
+    pub marks: Vec<(BudgetKey, MarkChange)>,
+    pub holdings: BTreeSet<HoldingKey>,
+    pub facts: BTreeSet<String>,
+    pub revoked: Vec<AgentId>,
+    pub events: Vec<String>,
+}
+
+impl Books<'_> {
+    /// Returns the topics to ring once the batch has committed.
+    pub async fn write(mut self, lock: &mut Locked) -> Result<Vec<String>> {
+        let tx = &mut lock.tx;
+        let mut topics: Vec<String> = self.writes.requests.iter().map(ToString::to_string).collect();
+        self.write_requests(tx).await?;
+        self.write_totals(tx).await?;
+        topics.extend(self.write_watches(tx).await?);
+        if self.write_jobs(tx).await? {
+            topics.push(wakeups::JOBS.to_owned());
+        }
+        for agent in &self.writes.revoked {
+            sql!("UPDATE agents SET revoked_at = $2 WHERE id = $1", agent, self.now).execute(tx).await?;
+            sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(tx).await?;
+        }
+        self.writes.events.into_iter().for_each(|event| lock.record_json(event));
+        Ok(topics)
+    }
+
+    fn named<'s>(&'s self, ids: &'s BTreeSet<RequestId>) -> impl Iterator<Item = &'s Request> {
+        ids.iter().filter_map(|id| self.requests.get(id))
+    }
+
+    async fn write_requests(&mut self, tx: &mut Tx) -> Result<()> {
+        let mut requests = REQUESTS.rows();
+        for request in self.named(&self.writes.requests) {
+            let ask = &request.ask;
+            requests.push(params![
+                &ask.id,
+                &self.holder,
+                &ask.agent,
+                ask.purpose.fingerprint(),
+                request.expires_at(),
+                request.absorbs_retries_until(),
+                serde_json::to_string(request)?
+            ]);
+        }
+        requests.insert(tx).await?;
+
+        let mut keys = KEYS.rows();
+        for (key, (request, arguments)) in
+            self.writes.keys.iter().filter_map(|key| self.keys.get_key_value(key))
+        {
+            keys.push(params![key.as_str(), request, *arguments]);
+        }
+        keys.insert(tx).await?;
+
+        let mut calls = CALLS.rows();
+        for (id, sealed) in std::mem::take(&mut self.writes.calls) {
+            if self.requests.get(&id).is_some_and(|request| !request.is_answered()) {
+                calls.push(params![&id, sealed]);
+            }
+        }
+        calls.insert(tx).await?;
+
+        let mut responses = RESPONSES.rows();
+        for (id, response) in std::mem::take(&mut self.writes.responses) {
+            responses.push(params![
+                &id,
+                response.status,
+                response.content_type,
+                response.is_truncated,
+                response.expires_at,
+                response.body
+            ]);
+        }
+        responses.insert(tx).await
+    }
+
+    async fn write_totals(&self, tx: &mut Tx) -> Result<()> {
+        let mut budgets = BUDGETS.rows();
+        for ((scope, realm), budget) in
+            self.writes.budgets.iter().filter_map(|key| self.budgets.get_key_value(key))
+        {
+            budgets.push(params![
+                scope.as_str(),
+                *realm,
+                budget.reserved,
+                budget.settled_ever,
+                budget.last_mark_minute,
+                serde_json::to_string(&budget.pace)?
+            ]);
+        }
+        budgets.insert(tx).await?;
+
+        // In order, because lowering applies only to the marks made before it.
+        let mut marks = MARKS.rows();
+        for ((scope, realm), change) in &self.writes.marks {
+            match change {
+                MarkChange::Add(mark) => {
+                    marks.push(params![scope.as_str(), *realm, mark.minute, mark.settled_before])
+                }
+                MarkChange::Lower { after_minute, by } => {
+                    std::mem::replace(&mut marks, MARKS.rows()).insert(tx).await?;
+                    sql!(
+                        "UPDATE budget_marks SET settled_before = settled_before - $4 WHERE scope = $1 AND realm = $2 AND minute > $3",
+                        scope.as_str(), *realm, *after_minute, *by
+                    ).execute(tx).await?;
+                }
+            }
+        }
+        marks.insert(tx).await?;
+
+        let mut holdings = HOLDINGS.rows();
+        for (key, holding) in self.writes.holdings.iter().filter_map(|key| self.holdings.get_key_value(key)) {
+            holdings.push(params![
+                &self.holder,
+                &key.wallet,
+                &key.network,
+                key.symbol.as_str(),
+                holding.reserved,
+                holding.spent_ever
+            ]);
+        }
+        holdings.insert(tx).await?;
+
+        let mut facts = ACQUAINTANCES.rows();
+        self.writes.facts.iter().for_each(|fact| facts.push(params![&self.holder, fact.as_str()]));
+        facts.insert(tx).await
+    }
+
+    /// Returns the networks that have a new signature to watch.
+    async fn write_watches(&self, tx: &mut Tx) -> Result<BTreeSet<String>> {
+        let (mut watches, mut dead, mut networks) = (WATCHES.rows(), Vec::new(), BTreeSet::new());
+        for (id, index) in &self.writes.steps {
+            let Some(step) = self.requests.get(id).and_then(|request| request.steps().get(*index)) else {
+                continue;
+            };
+            let (Some(first), Some(last)) = (step.attempts.first(), step.attempts.last()) else { continue };
+            match step.state {
+                StepState::Dead => {
+                    dead.push(first.claim());
+                    continue;
+                }
+                StepState::Signed => drop(networks.insert(step.transfer.network.to_string())),
+                StepState::Reserved | StepState::Landed(_) => {}
+            }
+            let (block, hash) = step.landing().map(|landing| (landing.block, landing.block_hash)).unzip();
+            watches.push(params![
+                first.claim(),
+                &step.transfer.network,
+                &self.holder,
+                id,
+                *index as u64,
+                first.from_block,
+                last.expires_at(),
+                block,
+                hash
+            ]);
+        }
+        watches.insert(tx).await?;
+        if !dead.is_empty() {
+            sql!("DELETE FROM watches WHERE claim IN (..)").list(dead).execute(tx).await?;
+        }
+        Ok(networks)
+    }
+
+    /// Returns whether any job is due at once.
+    async fn write_jobs(&self, tx: &mut Tx) -> Result<bool> {
+        let (mut scheduled, mut finished, mut is_due) = (jobs::Schedule::default(), Vec::new(), false);
+        for request in self.named(&self.writes.rescheduled) {
+            match request.wake_at() {
+                Some(at) => {
+                    is_due |= at <= self.now;
+                    scheduled.add(
+                        &Task::Drive { holder: self.holder.clone(), request: request.id().clone() },
+                        at,
+                    )?;
+                }
+                None => finished.push(request.id()),
+            }
+        }
+        if !self.writes.to_announce.is_empty() {
+            for device in push::device_ids(tx, &self.holder).await? {
+                for request in self.writes.to_announce.iter().cloned() {
+                    scheduled.add(
+                        &Task::Announce { holder: self.holder.clone(), request, device: device.clone() },
+                        self.now,
+                    )?;
+                    is_due = true;
+                }
+            }
+        }
+        scheduled.write(tx).await?;
+        if !finished.is_empty() {
+            // A request's job has the request's id.
+            sql!("DELETE FROM jobs WHERE id IN (..)").list(finished.iter().copied()).execute(tx).await?;
+            sql!("DELETE FROM calls WHERE request_id IN (..)").list(finished).execute(tx).await?;
+        }
+        Ok(is_due)
+    }
+}

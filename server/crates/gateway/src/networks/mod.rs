@@ -1,0 +1,10 @@
+//! What the gateway knows of each chain: cached readings, balances, and the watcher that settles payments.
+
+mod balances;
+mod monitor;
+mod watcher;
+
+pub use balances::{AssetBalance, Balances, Reachability, Unread};
+pub(crate) use monitor::{Monitors, Owner};
+pub(crate) use watcher::watch;
+pub use watcher::{Backlog, WatchError};

@@ -1,0 +1,209 @@
+//! The authorization endpoint. It shows a code, and once the holder has answered, sends the browser on.
+
+use std::time::Duration;
+
+use http::HeaderMap;
+use purser_domain::{
+    B256,
+    ids::{ClientId, ConnectionId},
+    time::{HOUR, MINUTE},
+    user_code::UserCode,
+};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Client, OAuthError, check_resource, redirects};
+use crate::{
+    Error, Result, Visitor,
+    db::sql,
+    secrets::{Token, hash_token},
+};
+
+pub(super) const CODE_LIFETIME: Duration = MINUTE.saturating_mul(10);
+const GRANT_LIFETIME: Duration = MINUTE.saturating_mul(2);
+const COOKIE: &str = "browser";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct AuthorizeRequest {
+    pub response_type: Option<String>,
+    pub client_id: Option<String>,
+    pub redirect_uri: Option<String>,
+    pub state: Option<String>,
+    pub code_challenge: Option<String>,
+    pub code_challenge_method: Option<String>,
+    pub resource: Option<String>,
+}
+
+pub enum Consent {
+    /// Show this page, and set the cookie that makes this browser the only one that can collect.
+    Waiting { code: String, client_name: String, redirect_uri: Url, set_cookie: String },
+    /// Send the browser back to the client, with a code or an error.
+    Finished(Url),
+}
+
+impl Visitor {
+    /// An error is returned only where it cannot safely be sent to the client.
+    pub async fn authorize(
+        &self,
+        request: &AuthorizeRequest,
+        headers: &HeaderMap,
+    ) -> Result<Consent, OAuthError> {
+        let (client, redirect_uri) = self.destination(request).await?;
+        let finish = |pairs: &[(&str, &str)]| {
+            let mut url = redirect_uri.clone();
+            let state = request.state.as_deref().map(|state| ("state", state));
+            url.query_pairs_mut()
+                .extend_pairs(pairs)
+                .extend_pairs(state)
+                .append_pair("iss", self.settings().public_url.origin());
+            Consent::Finished(url)
+        };
+        let challenge = match self.check(request) {
+            Ok(challenge) => challenge,
+            Err(OAuthError::Protocol(code, description)) => {
+                return Ok(finish(&[("error", code), ("error_description", &description)]));
+            }
+            Err(other) => return Err(other),
+        };
+
+        let url = &self.settings().public_url;
+        let browser = url
+            .read_cookie(COOKIE, headers)
+            .unwrap_or_else(|| Token::new("pbr", &*self.core.entropy).expose().to_owned());
+        let key = browser_hash(&browser, request)?;
+        let code = match self.stage(key).await? {
+            Some((stage, code)) if stage == "waiting" => code,
+            Some((stage, _))
+                if stage == "approved"
+                    && let Some(grant) = self.collect(key).await? =>
+            {
+                return Ok(finish(&[("code", grant.expose())]));
+            }
+            Some((stage, _)) if stage == "denied" => {
+                self.core.db.write(sql!("DELETE FROM connections WHERE browser_hash = $1", key)).await?;
+                return Ok(finish(&[
+                    ("error", "access_denied"),
+                    ("error_description", "The card holder declined."),
+                ]));
+            }
+            _ => self.start(key, &client.id, &redirect_uri, challenge).await?,
+        };
+        Ok(Consent::Waiting {
+            code,
+            client_name: client.name,
+            redirect_uri,
+            set_cookie: url.set_cookie(COOKIE, &browser, HOUR),
+        })
+    }
+
+    /// The code that this browser's consent page should be showing, if it should still be. Changes nothing.
+    pub async fn waiting_code(
+        &self,
+        request: &AuthorizeRequest,
+        headers: &HeaderMap,
+    ) -> Result<Option<String>> {
+        let Some(browser) = self.settings().public_url.read_cookie(COOKIE, headers) else { return Ok(None) };
+        Ok(self
+            .stage(browser_hash(&browser, request)?)
+            .await?
+            .filter(|(stage, _)| stage == "waiting")
+            .map(|(_, code)| code))
+    }
+
+    async fn destination(&self, request: &AuthorizeRequest) -> Result<(Client, Url), OAuthError> {
+        let id = ClientId::from(request.client_id.as_deref().unwrap_or_default());
+        let client = Client::load(&self.core, &id).await?.ok_or_else(|| {
+            OAuthError::new(
+                "invalid_client",
+                "This client is not registered here. Remove Purser from it and add it again.",
+            )
+        })?;
+        let requested = match (&request.redirect_uri, client.redirect_uris.as_slice()) {
+            (Some(text), _) => Url::parse(text).ok(),
+            (None, [only]) => Some(only.clone()),
+            (None, _) => None,
+        };
+        let redirect_uri = requested
+            .filter(|url| client.redirect_uris.iter().any(|registered| redirects::matches(registered, url)))
+            .filter(|url| redirects::is_allowed(url, &self.settings().redirect_uris))
+            .ok_or_else(|| {
+                OAuthError::new("invalid_request", "The redirect_uri is not one that this client may use.")
+            })?;
+        Ok((client, redirect_uri))
+    }
+
+    fn check<'r>(&self, request: &'r AuthorizeRequest) -> Result<&'r str, OAuthError> {
+        if request.response_type.as_deref() != Some("code") {
+            return Err(OAuthError::new("unsupported_response_type", "response_type must be code."));
+        }
+        check_resource(&self.settings().public_url, request.resource.as_deref())?;
+        let is_digest = |text: &&str| {
+            text.len() == 43 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        };
+        let challenge = request
+            .code_challenge
+            .as_deref()
+            .filter(is_digest)
+            .filter(|_| request.code_challenge_method.as_deref() == Some("S256"));
+        challenge.ok_or_else(|| {
+            OAuthError::new("invalid_request", "PKCE is required, with code_challenge_method S256.")
+        })
+    }
+
+    async fn stage(&self, key: B256) -> Result<Option<(String, String)>> {
+        sql!(
+            "SELECT stage, user_code FROM connections WHERE browser_hash = $1 AND expires_at > $2",
+            key,
+            self.now()
+        )
+        .optional(&self.core.db)
+        .await
+    }
+
+    async fn start(
+        &self,
+        key: B256,
+        client: &ClientId,
+        redirect_uri: &Url,
+        challenge: &str,
+    ) -> Result<String> {
+        let (now, mut tx) = (self.now(), self.core.db.begin().await?);
+        sql!("DELETE FROM connections WHERE browser_hash = $1 AND expires_at <= $2", key, now)
+            .execute(&mut tx)
+            .await?;
+        // A code may be taken already, or another load of this page may have got there first.
+        for _ in 0..5 {
+            sql!(
+                "INSERT INTO connections (id, browser_hash, user_code, client_id, redirect_uri, code_challenge, stage, created_at, expires_at)
+                 VALUES ($1, $2, $3, $4, $5, $6, 'waiting', $7, $8) ON CONFLICT DO NOTHING",
+                &ConnectionId::new(now, self.core.entropy.bytes()), key, UserCode::new(self.core.entropy.bytes()).as_str(),
+                client, redirect_uri.as_str(), challenge, now, now + CODE_LIFETIME
+            ).execute(&mut tx).await?;
+            if let Some(code) = sql!("SELECT user_code FROM connections WHERE browser_hash = $1", key)
+                .optional(&mut tx)
+                .await?
+            {
+                return tx.commit().await.map(|()| code);
+            }
+        }
+        Err(Error::SlowDown("Too many connections are waiting. Try again in a minute."))
+    }
+
+    async fn collect(&self, key: B256) -> Result<Option<Token>> {
+        let grant = Token::new("pac", &*self.core.entropy);
+        let collected = self
+            .core
+            .db
+            .write(sql!(
+            "UPDATE connections SET stage = 'collected', browser_hash = NULL, code_hash = $2, expires_at = $3
+             WHERE browser_hash = $1 AND stage = 'approved'",
+            key, grant.hash(), self.now() + GRANT_LIFETIME
+        ))
+            .await?;
+        Ok((collected == 1).then_some(grant))
+    }
+}
+
+fn browser_hash(browser: &str, request: &AuthorizeRequest) -> Result<B256> {
+    Ok(hash_token(&serde_json::to_string(&(browser, request))?))
+}

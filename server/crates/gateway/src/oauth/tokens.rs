@@ -1,0 +1,163 @@
+//! The token endpoint: short-lived access tokens, and refresh tokens that rotate.
+
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use purser_domain::{
+    audit::Event,
+    ids::{AgentId, ClientId, HolderId},
+    time::{DAY, MINUTE, Timestamp},
+};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::{OAuthError, check_resource};
+use crate::{
+    Result, Visitor,
+    db::sql,
+    gateway::Core,
+    ledger::Locked,
+    secrets::{Token, hash_token},
+};
+
+const ACCESS_LIFETIME: Duration = MINUTE.saturating_mul(15);
+const REFRESH_LIFETIME: Duration = DAY.saturating_mul(90);
+/// Clients refresh once for each call in flight, all with the same token. Use after this is taken for theft.
+const ROTATION_GRACE: Duration = MINUTE;
+
+pub struct Tokens {
+    pub access: Token,
+    pub refresh: Token,
+    pub expires_in: Duration,
+}
+
+pub struct CodeGrant<'a> {
+    pub code: &'a str,
+    pub verifier: &'a str,
+    pub redirect_uri: Option<&'a str>,
+}
+
+fn invalid_grant(description: &str) -> OAuthError {
+    OAuthError::new("invalid_grant", description)
+}
+
+async fn insert(
+    lock: &mut Locked,
+    token: Token,
+    kind: &str,
+    agent: &AgentId,
+    lifetime: Duration,
+) -> Result<Token> {
+    sql!(
+        "INSERT INTO tokens (token_hash, kind, agent_id, expires_at) VALUES ($1, $2, $3, $4)",
+        token.hash(),
+        kind,
+        agent,
+        lock.now + lifetime
+    )
+    .execute(&mut lock.tx)
+    .await?;
+    Ok(token)
+}
+
+pub(crate) async fn issue_access_token(
+    core: &Core,
+    lock: &mut Locked,
+    agent: &AgentId,
+    lifetime: Duration,
+) -> Result<Token> {
+    lock.record(&Event::TokensIssued { agent })?;
+    insert(lock, Token::new("pat", &*core.entropy), "access", agent, lifetime).await
+}
+
+async fn issue(core: &Core, mut lock: Locked, agent: &AgentId) -> Result<Tokens> {
+    let access = issue_access_token(core, &mut lock, agent, ACCESS_LIFETIME).await?;
+    let refresh =
+        insert(&mut lock, Token::new("prt", &*core.entropy), "refresh", agent, REFRESH_LIFETIME).await?;
+    lock.commit().await?;
+    Ok(Tokens { access, refresh, expires_in: ACCESS_LIFETIME })
+}
+
+async fn revoke_all(mut lock: Locked, agent: &AgentId, because: &str) -> Result<()> {
+    sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(&mut lock.tx).await?;
+    lock.record(&Event::TokensRevoked { agent, because })?;
+    lock.commit().await
+}
+
+impl Visitor {
+    pub async fn redeem_code(
+        &self,
+        client: &ClientId,
+        grant: CodeGrant<'_>,
+        resource: Option<&str>,
+    ) -> Result<Tokens, OAuthError> {
+        check_resource(&self.settings().public_url, resource)?;
+        let code = hash_token(grant.code);
+        let query = sql!(
+            "SELECT holder_id, agent_id, redirect_uri, code_challenge FROM connections WHERE code_hash = $1 AND client_id = $2",
+            code,
+            client
+        );
+        let (holder, agent, redirect_uri, challenge): (HolderId, AgentId, String, String) = query
+            .optional(&self.core.db)
+            .await?
+            .ok_or_else(|| invalid_grant("This code is not known for this client."))?;
+        if BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(grant.verifier)) != challenge {
+            return Err(invalid_grant("The code_verifier does not match the code_challenge."));
+        }
+        if grant
+            .redirect_uri
+            .is_some_and(|given| !Url::parse(given).is_ok_and(|given| given.as_str() == redirect_uri))
+        {
+            return Err(invalid_grant("The redirect_uri differs from the one in the authorization request."));
+        }
+
+        let mut lock = Locked::take(&self.core, &holder).await?;
+        let redeem = sql!(
+            "UPDATE connections SET stage = 'redeemed' WHERE code_hash = $1 AND stage = 'collected' AND expires_at > $2
+             AND EXISTS (SELECT 1 FROM agents WHERE id = $3 AND revoked_at IS NULL)",
+            code, lock.now, &agent
+        );
+        if redeem.execute(&mut lock.tx).await? == 0 {
+            revoke_all(lock, &agent, "its authorization code was used twice or too late").await?;
+            return Err(invalid_grant("This code has expired or has been used."));
+        }
+        Ok(issue(&self.core, lock, &agent).await?)
+    }
+
+    pub async fn refresh(
+        &self,
+        client: &ClientId,
+        token: &str,
+        resource: Option<&str>,
+    ) -> Result<Tokens, OAuthError> {
+        check_resource(&self.settings().public_url, resource)?;
+        let dead = || invalid_grant("This refresh token is no longer valid. Connect again.");
+        let (holder, agent) = self.grant_of(client, token).await?.ok_or_else(dead)?;
+        let mut lock = Locked::take(&self.core, &holder).await?;
+        let rotate = sql!(
+            "UPDATE tokens SET rotated_at = COALESCE(rotated_at, $2) WHERE token_hash = $1 AND kind = 'refresh' AND expires_at > $2 RETURNING rotated_at",
+            hash_token(token),
+            lock.now
+        );
+        let rotated_at: Timestamp = rotate.optional(&mut lock.tx).await?.ok_or_else(dead)?;
+        if lock.now.since(rotated_at) > ROTATION_GRACE {
+            revoke_all(lock, &agent, "a rotated refresh token was used again").await?;
+            return Err(dead());
+        }
+        Ok(issue(&self.core, lock, &agent).await?)
+    }
+
+    /// RFC 7009: a client gives up its grant. An unknown token is no error.
+    pub async fn revoke_token(&self, client: &ClientId, token: &str) -> Result<()> {
+        let Some((holder, agent)) = self.grant_of(client, token).await? else { return Ok(()) };
+        revoke_all(Locked::take(&self.core, &holder).await?, &agent, "its client revoked them").await
+    }
+
+    async fn grant_of(&self, client: &ClientId, token: &str) -> Result<Option<(HolderId, AgentId)>> {
+        sql!(
+            "SELECT a.holder_id, a.id FROM tokens t JOIN agents a ON a.id = t.agent_id WHERE t.token_hash = $1 AND a.client_id = $2",
+            hash_token(token), client
+        ).optional(&self.core.db).await
+    }
+}

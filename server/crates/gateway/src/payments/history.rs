@@ -1,0 +1,112 @@
+//! Lists of requests, newest first.
+
+use purser_domain::{
+    ids::{RequestId, WalletId},
+    request::Request,
+};
+
+use super::Source;
+use crate::{
+    AgentHandle, Error, HolderHandle, Result,
+    db::{Json, Sql, sql},
+    gateway::Core,
+    ledger::requests,
+};
+
+const MAX_PAGE: usize = 100;
+/// Sorts after every request id.
+const NEWEST: &str = "req_g";
+
+#[derive(Clone, Debug)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass this as the cursor to go on.
+    pub next: Option<RequestId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub request: Request,
+    pub agent_name: String,
+}
+
+fn start(cursor: Option<&str>) -> Result<RequestId> {
+    let cursor = RequestId::from(cursor.filter(|cursor| !cursor.trim().is_empty()).unwrap_or(NEWEST));
+    cursor
+        .as_str()
+        .starts_with("req_")
+        .then_some(cursor)
+        .ok_or_else(|| Error::invalid("cursor must be the nextCursor of an earlier page."))
+}
+
+/// `items` holds one more than `limit` if there is another page.
+fn paged<T>(mut items: Vec<T>, limit: usize, id: impl Fn(&T) -> &RequestId) -> Page<T> {
+    let has_more = items.len() > limit;
+    items.truncate(limit);
+    Page { next: items.last().filter(|_| has_more).map(|last| id(last).clone()), items }
+}
+
+async fn listed(core: &Core, query: Sql) -> Result<Vec<Listed>> {
+    Ok(query
+        .all(&core.db)
+        .await?
+        .into_iter()
+        .map(|(Json(request), agent_name)| Listed { request, agent_name })
+        .collect())
+}
+
+impl AgentHandle {
+    /// This agent's own requests. A filter thins each page, so a short page may still have a next.
+    pub async fn history(
+        &self,
+        source: &Source,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> Result<Page<Request>> {
+        if !(1..=MAX_PAGE).contains(&limit) {
+            return Err(Error::invalid("limit must be from 1 to 100."));
+        }
+        let wallet = source.wallet.as_deref().map(WalletId::from);
+        let network = source.network.as_deref().map(|name| self.network_called(name)).transpose()?;
+        let query = sql!(
+            "SELECT document FROM requests WHERE agent_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+            &self.agent.id,
+            &start(cursor)?,
+            limit as u64 + 1
+        );
+        let mut page = paged(requests::select(query, &self.core.db).await?, limit, Request::id);
+        page.items.retain(|request| {
+            let transfer = request.terms().map(|terms| &terms.transfer);
+            wallet.as_ref().is_none_or(|wallet| transfer.is_some_and(|transfer| transfer.wallet == *wallet))
+                && network
+                    .is_none_or(|network| transfer.is_some_and(|transfer| transfer.network == network.id))
+        });
+        Ok(page)
+    }
+}
+
+impl HolderHandle {
+    pub async fn history(&self, limit: usize, cursor: Option<&str>) -> Result<Page<Listed>> {
+        let query = sql!(
+            "SELECT r.document, a.name FROM requests r JOIN agents a ON a.id = r.agent_id
+             WHERE r.holder_id = $1 AND r.id < $2 ORDER BY r.id DESC LIMIT $3",
+            &self.holder.id,
+            &start(cursor)?,
+            limit as u64 + 1
+        );
+        Ok(paged(listed(&self.core, query).await?, limit, |listed| listed.request.id()))
+    }
+
+    /// The requests that wait for an answer, the oldest first.
+    pub async fn inbox(&self) -> Result<Vec<Listed>> {
+        let query = sql!(
+            "SELECT r.document, a.name FROM requests r JOIN agents a ON a.id = r.agent_id
+             WHERE r.holder_id = $1 AND r.waits_until > $2 ORDER BY r.agent_id",
+            &self.holder.id,
+            self.now()
+        );
+        let mut waiting = listed(&self.core, query).await?;
+        waiting.sort_by(|a, b| a.request.id().cmp(b.request.id()));
+        Ok(waiting)
+    }
+}

@@ -1,0 +1,66 @@
+//! Shows a seller's offers and what the policy would do with each. Nothing is recorded.
+
+use purser_domain::{
+    policy::{Decision, Verdict},
+    terms::Terms,
+    x402::{Challenge, Offer},
+};
+
+use super::{
+    Call, Response, Source,
+    quote::{Probed, probe},
+};
+use crate::{AgentHandle, Result, ledger};
+
+pub struct InspectedOffer {
+    pub offer: Offer,
+    pub terms: Option<Terms>,
+    pub decision: Decision,
+}
+
+pub enum Inspection {
+    Free(Response),
+    Priced {
+        version: u8,
+        description: Option<String>,
+        offers: Vec<InspectedOffer>,
+        /// Whether a second probe gave the same offers, if one was asked for.
+        is_stable: Option<bool>,
+    },
+}
+
+impl AgentHandle {
+    pub async fn inspect(&self, call: &Call, source: &Source, probe_twice: bool) -> Result<Inspection> {
+        let buyer = self.buyer(source).await?;
+        let challenge = match probe(&self.core, call).await? {
+            Probed::Priced(challenge) => challenge,
+            Probed::Free(response) => return Ok(Inspection::Free(response)),
+        };
+        let mut is_stable = None;
+        if probe_twice {
+            is_stable = Some(
+                matches!(probe(&self.core, call).await?, Probed::Priced(again) if again.has_same_offers(&challenge)),
+            );
+        }
+
+        let ask = self.ask_for(call, "")?;
+        let quote = buyer.quote(&ask, &challenge, false).await?;
+        let decisions =
+            ledger::preview(&self.core, &self.agent.holder, &ask, None, &quote.candidates).await?;
+        let mut judged = quote.candidates.into_iter().map(|candidate| candidate.terms).zip(decisions);
+        let Challenge { version, description, offers, .. } = challenge;
+        let inspect = |offer: Offer| {
+            let (terms, decision) = match buyer.payable(&offer) {
+                Ok(_) => judged.next().map(|(terms, decision)| (Some(terms), decision))?,
+                Err(reason) => (None, Decision { verdict: Verdict::Refuse, reasons: vec![reason] }),
+            };
+            Some(InspectedOffer { offer, terms, decision })
+        };
+        Ok(Inspection::Priced {
+            version: version.number(),
+            description,
+            offers: offers.into_iter().filter_map(inspect).collect(),
+            is_stable,
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! Reading one request, and waiting for it to be answered. Reads never move money.
+
+use std::time::Duration;
+
+use purser_domain::{ids::RequestId, request::Request};
+use tokio::time::Instant;
+
+use super::{Response, pay::check_key};
+use crate::{
+    AgentHandle, Error, Result,
+    db::sql,
+    gateway::Core,
+    ledger::requests::{self, key_id},
+};
+
+const MAX_WAIT: Duration = Duration::from_secs(25);
+/// Another node's change rings no bell here.
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+pub enum Lookup {
+    Id(RequestId),
+    Key(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub request: Request,
+    pub response: Option<Response>,
+}
+
+impl Report {
+    pub(super) async fn of(core: &Core, request: Request) -> Result<Self> {
+        let may_have_response = request.is_answered() && !request.steps().is_empty();
+        let response = if may_have_response { Response::load(core, request.id()).await? } else { None };
+        Ok(Self { request, response })
+    }
+}
+
+impl AgentHandle {
+    /// Waits up to `wait` for the request to be delivered or over.
+    pub async fn status(&self, lookup: Lookup, wait: Duration) -> Result<Report> {
+        self.follow(self.find(&lookup).await?, wait).await
+    }
+
+    pub(super) async fn follow(&self, mut request: Request, wait: Duration) -> Result<Report> {
+        if !request.is_answered() && !wait.is_zero() {
+            let deadline = Instant::now() + wait.min(MAX_WAIT);
+            let mut changes = self.core.wakeups.listen(request.id().as_str());
+            loop {
+                request = self.find(&Lookup::Id(request.id().clone())).await?;
+                let left = deadline.saturating_duration_since(Instant::now());
+                if request.is_answered() || left.is_zero() {
+                    break;
+                }
+                changes.wait(left.min(POLL_EVERY)).await;
+            }
+        }
+        Report::of(&self.core, request).await
+    }
+
+    async fn find(&self, lookup: &Lookup) -> Result<Request> {
+        let agent = &self.agent.id;
+        let query = match lookup {
+            Lookup::Id(id) => {
+                sql!("SELECT document FROM requests WHERE agent_id = $1 AND id = $2", agent, id)
+            }
+            Lookup::Key(key) => sql!(
+                "SELECT r.document FROM request_keys k JOIN requests r ON r.id = k.request_id WHERE k.id = $1",
+                key_id(agent, check_key(key)?)
+            ),
+        };
+        requests::select(query, &self.core.db).await?.pop().ok_or(Error::NotFound("request"))
+    }
+}

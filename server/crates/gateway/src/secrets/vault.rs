@@ -1,0 +1,104 @@
+//! Encryption under a key that the database alone does not give away.
+
+use std::{str::FromStr, sync::Arc};
+
+use chacha20poly1305::{
+    KeyInit, XChaCha20Poly1305,
+    aead::{Aead, Payload},
+};
+use hmac::{Hmac, Mac};
+use purser_domain::B256;
+use sha2::Sha256;
+use zeroize::Zeroizing;
+
+use crate::{
+    Error, Result,
+    db::{Db, sql},
+    seams::Entropy,
+};
+
+const NONCE_BYTES: usize = 24;
+const INSTANCE_KEY: &str = "instance key";
+
+/// Kept outside the database. Without it the wallets cannot be opened.
+pub struct MasterKey(Zeroizing<[u8; 32]>);
+
+impl MasterKey {
+    pub fn generate(entropy: &dyn Entropy) -> Self {
+        Self(Zeroizing::new(entropy.bytes()))
+    }
+
+    pub fn expose_hex(&self) -> Zeroizing<String> {
+        Zeroizing::new(hex::encode(self.0.as_slice()))
+    }
+}
+
+impl FromStr for MasterKey {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut key = Zeroizing::new([0; 32]);
+        hex::decode_to_slice(text.trim(), key.as_mut_slice())
+            .map_err(|_| "a master key is 64 hexadecimal digits")?;
+        Ok(Self(key))
+    }
+}
+
+pub(crate) struct Vault {
+    cipher: XChaCha20Poly1305,
+    mac: Hmac<Sha256>,
+    entropy: Arc<dyn Entropy>,
+}
+
+impl Vault {
+    fn keyed(key: &[u8], entropy: Arc<dyn Entropy>) -> Result<Self> {
+        let mac = <Hmac<Sha256> as Mac>::new_from_slice(key).map_err(|_| Error::internal("unusable key"))?;
+        let cipher = XChaCha20Poly1305::new(&mac.clone().chain_update("encryption").finalize().into_bytes());
+        Ok(Self { cipher, mac, entropy })
+    }
+
+    /// Data is sealed by an instance key, which the master key seals. A wrong master key is so caught at start-up.
+    pub async fn open(db: &Db, master_key: &MasterKey, entropy: Arc<dyn Entropy>) -> Result<Self> {
+        let master = Self::keyed(master_key.0.as_slice(), entropy.clone())?;
+        let fresh = master.seal(INSTANCE_KEY, Zeroizing::new(entropy.bytes::<32>()).as_slice())?;
+        db.write(sql!("INSERT INTO instance (id, sealed_key) VALUES (1, $1) ON CONFLICT DO NOTHING", fresh))
+            .await?;
+        let sealed: Vec<u8> = sql!("SELECT sealed_key FROM instance").one(db).await?;
+        let key = master.try_unseal(INSTANCE_KEY, &sealed).map(Zeroizing::new);
+        Self::keyed(
+            &key.ok_or(Error::Denied("This master key is not the one that the database was made with."))?,
+            entropy,
+        )
+    }
+
+    /// `context` names the row, so that sealed bytes cannot be moved to another.
+    pub fn seal(&self, context: &str, plain: &[u8]) -> Result<Vec<u8>> {
+        let nonce: [u8; NONCE_BYTES] = self.entropy.bytes();
+        let sealed = self.cipher.encrypt(&nonce.into(), Payload { msg: plain, aad: context.as_bytes() });
+        let mut sealed = sealed.map_err(|_| Error::internal("encryption failed"))?;
+        sealed.extend(nonce);
+        Ok(sealed)
+    }
+
+    pub fn unseal(&self, context: &str, sealed: &[u8]) -> Result<Vec<u8>> {
+        self.try_unseal(context, sealed)
+            .ok_or_else(|| Error::internal(format!("{context} could not be decrypted")))
+    }
+
+    fn try_unseal(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+        let (msg, nonce) = sealed.split_last_chunk::<NONCE_BYTES>()?;
+        self.cipher.decrypt(nonce.into(), Payload { msg, aad: context.as_bytes() }).ok()
+    }
+
+    /// A keyed hash: it can be compared, but its input cannot be guessed from it.
+    pub fn digest(&self, purpose: &str, message: &[u8]) -> B256 {
+        let mac = self
+            .mac
+            .clone()
+            .chain_update("digest\n")
+            .chain_update(purpose)
+            .chain_update("\n")
+            .chain_update(message);
+        B256::new(mac.finalize().into_bytes().into())
+    }
+}

@@ -1,0 +1,133 @@
+//! An x402 seller that checks every signature, and behaves as it is told.
+
+use std::sync::Arc;
+
+use alloy::{
+    primitives::{Signature, U256},
+    sol_types::SolStruct,
+};
+use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, StatusCode};
+use parking_lot::{Mutex, MutexGuard};
+use purser_chains::evm::{native, token};
+use purser_domain::{address::Address, decimal, money::Units, time::Timestamp};
+use purser_gateway::outbound::{Incoming, Outgoing, SendError, Transport};
+use serde_json::{Value, json};
+
+use super::{MemoryChain, chain::Authorization, network};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    Honest,
+    /// Answers 500 and keeps the signature.
+    Hoards,
+    /// Collects, and the answer is lost on the way.
+    HangsUp,
+    Down,
+}
+
+pub struct State {
+    pub manner: Manner,
+    pub pay_to: Address,
+    /// Overrides the price in the path.
+    pub price: Option<&'static str>,
+    pub timeout_seconds: u64,
+    pub probes: usize,
+    /// Every payment header that it was sent, with what that authorizes.
+    pub received: Vec<(String, Authorization)>,
+}
+
+pub struct Seller {
+    state: Mutex<State>,
+    chain: Arc<MemoryChain>,
+}
+
+fn answer(status: StatusCode, headers: HeaderMap) -> Incoming {
+    Incoming { status, headers, body: status.as_str().into(), is_truncated: false }
+}
+
+/// Panics unless the payer really signed it.
+fn verify(header: &str) -> Authorization {
+    let payment: Value = serde_json::from_slice(&BASE64_STANDARD.decode(header).unwrap()).unwrap();
+    let field = |name: &str| payment["payload"]["authorization"][name].as_str().unwrap();
+    let (from, to) = (field("from").parse().unwrap(), field("to").parse().unwrap());
+    let number = |name| field(name).parse::<U256>().unwrap();
+    let message = token::TransferWithAuthorization {
+        from: native(from),
+        to: native(to),
+        value: number("value"),
+        validAfter: number("validAfter"),
+        validBefore: number("validBefore"),
+        nonce: field("nonce").parse().unwrap(),
+    };
+    let signature: Signature = payment["payload"]["signature"].as_str().unwrap().parse().unwrap();
+    let hash = message.eip712_signing_hash(&token::domain(84532, &network().assets[0]));
+    assert_eq!(signature.recover_address_from_prehash(&hash).unwrap(), message.from);
+    assert_eq!(message.validAfter, U256::ZERO);
+    Authorization {
+        from,
+        to,
+        value: Units(message.value.to()),
+        valid_before: Timestamp::from_seconds(message.validBefore.to()),
+        nonce: message.nonce,
+    }
+}
+
+impl Seller {
+    pub fn new(chain: Arc<MemoryChain>) -> Self {
+        let pay_to = format!("0x{}", "11".repeat(20)).parse().unwrap();
+        Self {
+            state: Mutex::new(State {
+                manner: Manner::Honest,
+                pay_to,
+                price: None,
+                timeout_seconds: 60,
+                probes: 0,
+                received: Vec::new(),
+            }),
+            chain,
+        }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub fn signatures(&self) -> Vec<Authorization> {
+        self.state().received.iter().map(|(_, authorization)| authorization.clone()).collect()
+    }
+}
+
+#[async_trait]
+impl Transport for Seller {
+    async fn send(&self, request: Outgoing) -> Result<Incoming, SendError> {
+        let mut state = self.state();
+        if state.manner == Manner::Down {
+            return Err(SendError::Unreachable);
+        }
+        let Some(header) = request.headers.get("payment-signature") else {
+            state.probes += 1;
+            let price = decimal::parse(state.price.unwrap_or(&request.url.path()[1..]), 6).unwrap();
+            let offer = json!({ "scheme": "exact", "network": network().id, "asset": network().assets[0].contract,
+                "amount": price.to_string(), "payTo": state.pay_to, "maxTimeoutSeconds": state.timeout_seconds });
+            let terms = BASE64_STANDARD.encode(json!({ "x402Version": 2, "accepts": [offer] }).to_string());
+            return Ok(answer(
+                StatusCode::PAYMENT_REQUIRED,
+                HeaderMap::from_iter([("payment-required".parse().unwrap(), terms.parse().unwrap())]),
+            ));
+        };
+        let (header, authorization) = (header.to_str().unwrap().to_owned(), verify(header.to_str().unwrap()));
+        state.received.push((header, authorization.clone()));
+        let status = match state.manner {
+            Manner::Hoards => StatusCode::INTERNAL_SERVER_ERROR,
+            _ if self.chain.collect(&authorization) => StatusCode::OK,
+            _ => StatusCode::PAYMENT_REQUIRED,
+        };
+        if state.manner == Manner::HangsUp {
+            Err(SendError::Interrupted)
+        } else {
+            Ok(answer(status, HeaderMap::new()))
+        }
+    }
+}

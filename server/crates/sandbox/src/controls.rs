@@ -1,0 +1,227 @@
+//! Test controls, which script the holder through the same use cases as the app, and the sign-in link.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{FromRequest, Path, Request, State},
+    http::{StatusCode, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use purser_domain::{
+    address::Address,
+    decimal,
+    ids::{AgentId, RequestId},
+    money::Units,
+    policy::Policy,
+    request::Request as Payment,
+    time::DAY,
+};
+use purser_gateway::{
+    Error, HolderHandle,
+    holders::Proof,
+    secrets::{bearer, hash_token},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use crate::{Sandbox, new_holder, token};
+
+/// Long enough to outlast any moving of the clock that a test would want.
+const TOKEN_LIFETIME: Duration = DAY.saturating_mul(3650);
+
+type Shared = State<Arc<Sandbox>>;
+type Answer = Result<Json<Value>, Refusal>;
+
+pub fn router(sandbox: Arc<Sandbox>) -> Router {
+    Router::new()
+        .route("/agents", post(create_agent))
+        .route("/agents/{id}/revoke", post(revoke_agent))
+        .route("/agents/{id}/policy", post(set_policy))
+        .route("/connections/{code}/approve", post(approve_connection))
+        .route("/requests", get(waiting))
+        .route("/requests/{id}/approve", post(approve))
+        .route("/requests/{id}/decline", post(decline))
+        .route("/faucet", post(faucet))
+        .route("/clock", post(advance_clock))
+        .route("/reset", post(reset))
+        .route_layer(middleware::from_fn_with_state(sandbox.clone(), require_control_token))
+        .route("/sign-in/{token}", get(sign_in))
+        .with_state(sandbox)
+}
+
+struct Refusal(Error);
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0.http_status(), Json(json!({ "error": self.0.code(), "message": self.0.to_string() })))
+            .into_response()
+    }
+}
+
+/// JSON whatever the content type says. An empty body is an empty object.
+struct Body<T>(T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        let bytes = Bytes::from_request(request, state).await.map_err(Error::invalid)?;
+        let json = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { &bytes };
+        Ok(Self(
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))
+                .map_err(Error::invalid)?,
+        ))
+    }
+}
+
+async fn require_control_token(State(sandbox): Shared, request: Request, next: Next) -> Response {
+    if bearer(request.headers()).is_some_and(|token| hash_token(token) == sandbox.control_hash) {
+        return next.run(request).await;
+    }
+    let refusal = json!({ "error": "unauthorized", "message": "Send Authorization: Bearer and the controlToken that the sandbox printed." });
+    (StatusCode::UNAUTHORIZED, Json(refusal)).into_response()
+}
+
+async fn sign_in(State(sandbox): Shared, Path(token): Path<String>) -> Result<Response, Refusal> {
+    if hash_token(&token) != sandbox.sign_in_hash {
+        return Ok(Redirect::to("/sign-in").into_response());
+    }
+    let session = sandbox.gateway.operator().start_session(&sandbox.holder()).await?;
+    Ok(([(header::SET_COOKIE, session.0)], Redirect::to("/")).into_response())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WithPolicy {
+    name: Option<String>,
+    #[serde(default)]
+    policy: Map<String, Value>,
+}
+
+impl WithPolicy {
+    /// Omitted fields keep their defaults, with every wallet and network in scope.
+    async fn policy(&self, holder: &HolderHandle) -> Result<Policy, Error> {
+        let mut fields: Map<String, Value> =
+            serde_json::from_value(serde_json::to_value(holder.default_policy().await?)?)?;
+        fields.extend(self.policy.clone());
+        serde_path_to_error::deserialize(Value::from(fields))
+            .map_err(|error| Error::Invalid(format!("policy.{error}")))
+    }
+}
+
+async fn create_agent(State(sandbox): Shared, Body(body): Body<WithPolicy>) -> Answer {
+    let holder = sandbox.holder();
+    let name = body.name.as_deref().unwrap_or("Test agent");
+    let (id, token) =
+        holder.create_agent(name, &body.policy(&holder).await?, TOKEN_LIFETIME, Proof::TestControl).await?;
+    Ok(Json(json!({ "agentId": id, "token": token.expose() })))
+}
+
+async fn revoke_agent(State(sandbox): Shared, Path(id): Path<AgentId>) -> Answer {
+    sandbox.holder().revoke_agent(&id).await?;
+    Ok(Json(json!({ "agentId": id })))
+}
+
+async fn set_policy(State(sandbox): Shared, Path(id): Path<AgentId>, Body(body): Body<WithPolicy>) -> Answer {
+    let holder = sandbox.holder();
+    let policy = body.policy(&holder).await?;
+    holder.set_policy(&id, holder.agent(&id).await?.policy_revision, &policy, Proof::TestControl).await?;
+    Ok(Json(json!({ "agentId": id, "policy": policy })))
+}
+
+async fn approve_connection(
+    State(sandbox): Shared,
+    Path(code): Path<String>,
+    Body(body): Body<WithPolicy>,
+) -> Answer {
+    let holder = sandbox.holder();
+    let policy = body.policy(&holder).await?;
+    let id = holder.approve_connection(&holder.enter_code(&code).await?, &policy, Proof::TestControl).await?;
+    Ok(Json(json!({ "agentId": id })))
+}
+
+fn summary(request: &Payment) -> Value {
+    let transfer = request.payment().map(|(transfer, _)| transfer);
+    json!({
+        "requestId": request.id(),
+        "agentId": request.ask.agent,
+        "status": request.status(),
+        "amount": transfer.map(|transfer| transfer.amount.decimal()),
+        "asset": transfer.map(|transfer| &transfer.amount.symbol),
+        "network": transfer.map(|transfer| &transfer.network),
+        "payee": transfer.map(|transfer| transfer.payee),
+        "site": request.ask.purpose.site(),
+        "reason": request.ask.reason,
+        "reasons": request.reasons(),
+    })
+}
+
+async fn waiting(State(sandbox): Shared) -> Answer {
+    let requests: Vec<_> =
+        sandbox.holder().inbox().await?.iter().map(|listed| summary(&listed.request)).collect();
+    Ok(Json(json!({ "requests": requests })))
+}
+
+async fn approve(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
+    let holder = sandbox.holder();
+    let digest = holder.review(&id).await?.question.map(|question| question.digest).unwrap_or_default();
+    Ok(Json(summary(&holder.approve(&id, digest, Proof::TestControl).await?)))
+}
+
+async fn decline(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
+    Ok(Json(summary(&sandbox.holder().decline(&id).await?)))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Faucet {
+    address: Address,
+    amount: String,
+}
+
+async fn faucet(State(sandbox): Shared, Body(Faucet { address, amount }): Body<Faucet>) -> Answer {
+    let units = decimal::parse(&amount, token::asset().decimals)
+        .map_err(|error| Error::Invalid(format!("amount: {error}")))?;
+    let transaction = token::faucet(&sandbox.chain, address, Units(units)).map_err(Error::invalid)?;
+    sandbox.gateway.operator().forget_balances();
+    Ok(Json(json!({ "transaction": transaction })))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Advance {
+    advance_seconds: u32,
+}
+
+async fn advance_clock(State(sandbox): Shared, Body(advance): Body<Advance>) -> Answer {
+    sandbox.clock.advance(advance.advance_seconds).map_err(Error::internal)?;
+    // What fell due is done before answering, unless a slow seller holds it up.
+    let workers = sandbox.gateway.workers();
+    let catch_up = tokio::spawn(async move {
+        for network in workers.settings().networks.iter() {
+            drop(workers.watch_once(&network.id).await);
+        }
+        drop(workers.run_jobs_once().await);
+    });
+    drop(tokio::time::timeout(Duration::from_secs(5), catch_up).await);
+    Ok(Json(json!({ "now": sandbox.holder().now() })))
+}
+
+async fn reset(State(sandbox): Shared) -> Answer {
+    let fresh = new_holder(&sandbox.gateway, &sandbox.chain).await.map_err(Error::internal)?;
+    let old = std::mem::replace(&mut *sandbox.holder.write(), fresh.clone());
+    for agent in old.agents().await? {
+        old.revoke_agent(&agent.id).await?;
+    }
+    Ok(Json(json!({ "address": fresh.wallets().await?.first().map(|wallet| wallet.evm_address) })))
+}

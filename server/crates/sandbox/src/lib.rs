@@ -1,0 +1,181 @@
+//! The same gateway with play money: a local chain, a demo seller, and controls that script the holder.
+
+mod chain;
+mod clock;
+mod controls;
+mod folder;
+mod seller;
+mod token;
+
+use std::{net::Ipv4Addr, path::Path, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use axum::Router;
+pub use folder::is_sandbox_folder;
+use parking_lot::RwLock;
+use purser_domain::{
+    B256,
+    address::Address,
+    intent::Evidence,
+    money::{Currency, Units},
+    network::{Family, Network, NetworkId, Networks, Realm},
+    policy::Ceilings,
+};
+use purser_gateway::{
+    Database, Gateway, HolderHandle, PublicUrl, Settings,
+    holders::NewHolder,
+    outbound::PrivateAccess,
+    seams::{Presence, Seams, SystemEntropy},
+    secrets::Token,
+};
+pub use seller::REPORT_PATH;
+use serde::Serialize;
+use tokio::net::TcpListener;
+
+use crate::{chain::Chain, clock::MovableClock, folder::Folder};
+
+const OPENING_BALANCE: Units = Units(1_000_000_000);
+
+pub struct Options<'a> {
+    pub folder: &'a Path,
+    pub public_url: PublicUrl,
+    /// Where this process listens, as an origin. The demo seller is reached there even behind a tunnel.
+    pub local_origin: String,
+    pub private_access: PrivateAccess,
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Welcome {
+    pub url: String,
+    pub mcp_url: String,
+    pub sign_in_url: String,
+    pub control_token: String,
+    pub seller_url: String,
+    pub rpc_url: String,
+    pub network: NetworkId,
+    pub asset: Address,
+    pub asset_name: &'static str,
+    pub asset_version: &'static str,
+}
+
+pub struct Sandbox {
+    gateway: Gateway,
+    chain: Arc<Chain>,
+    clock: Arc<MovableClock>,
+    holder: RwLock<HolderHandle>,
+    control_hash: B256,
+    sign_in_hash: B256,
+    _folder: Folder,
+}
+
+/// The holder needs a passkey only once they have added one. A test control needs none.
+struct LenientPresence;
+
+impl Presence for LenientPresence {
+    fn accepts(&self, evidence: &Evidence, has_passkey: bool) -> bool {
+        *evidence == Evidence::TestControl || !has_passkey
+    }
+}
+
+fn network(rpc_url: String) -> Network {
+    Network {
+        id: NetworkId::evm(chain::CHAIN_ID),
+        family: Family::Evm { chain_id: chain::CHAIN_ID },
+        realm: Realm::Test,
+        name: "Sandbox",
+        slug: "sandbox",
+        confirmations: 1,
+        poll_every: Duration::from_millis(250),
+        log_span: 10_000,
+        rpc_url,
+        explorer: None,
+        assets: vec![token::asset()],
+    }
+}
+
+impl Sandbox {
+    pub async fn open(options: Options<'_>) -> anyhow::Result<(Arc<Self>, Welcome)> {
+        let (folder, master_key) = Folder::open(options.folder)?;
+        let clock = Arc::new(MovableClock::open(folder.file("clock"))?);
+        let chain = Arc::new(Chain::open(&folder.file("chain.log"), clock.clone())?);
+        token::deploy_once(&chain)?;
+
+        let rpc = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let network = network(format!("http://{}", rpc.local_addr()?));
+        tokio::spawn(axum::serve(rpc, chain::rpc_router(chain.clone())).into_future());
+
+        let url = options.public_url;
+        let (control, sign_in) = (Token::new("pct", &SystemEntropy), Token::new("psi", &SystemEntropy));
+        let asset = token::asset();
+        let welcome = Welcome {
+            url: url.to_string(),
+            mcp_url: url.mcp(),
+            sign_in_url: format!("{url}/sandbox/sign-in/{}", sign_in.expose()),
+            control_token: control.expose().to_owned(),
+            seller_url: format!("{}{REPORT_PATH}", options.local_origin),
+            rpc_url: network.rpc_url.clone(),
+            network: network.id.clone(),
+            asset: asset.contract,
+            asset_name: asset.domain_name,
+            asset_version: asset.domain_version,
+        };
+
+        let networks = Networks::new(vec![network]);
+        let seams = Seams {
+            clock: clock.clone(),
+            presence: Arc::new(LenientPresence),
+            ..Seams::live(&networks, options.private_access)?
+        };
+        let settings = Settings {
+            public_url: url,
+            networks,
+            ceilings: Ceilings::default(),
+            redirect_uris: Vec::new(),
+            push_contact: None,
+        };
+        let gateway =
+            Gateway::open(settings, &Database::Sqlite(folder.file("sandbox.db")), &master_key, seams).await?;
+        let holder = match gateway.operator().newest_holder().await? {
+            Some(holder) => holder,
+            None => new_holder(&gateway, &chain).await?,
+        };
+        let (control_hash, sign_in_hash) = (control.hash(), sign_in.hash());
+        Ok((
+            Arc::new(Self {
+                gateway,
+                chain,
+                clock,
+                holder: holder.into(),
+                control_hash,
+                sign_in_hash,
+                _folder: folder,
+            }),
+            welcome,
+        ))
+    }
+
+    pub fn gateway(&self) -> &Gateway {
+        &self.gateway
+    }
+
+    /// The demo seller under `/demo`, and the controls and sign-in link under `/sandbox`.
+    pub fn router(self: &Arc<Self>) -> Router {
+        seller::router(self.chain.clone()).nest("/sandbox", controls::router(self.clone()))
+    }
+
+    fn holder(&self) -> HolderHandle {
+        self.holder.read().clone()
+    }
+}
+
+async fn new_holder(gateway: &Gateway, chain: &Chain) -> anyhow::Result<HolderHandle> {
+    let holder = gateway
+        .operator()
+        .create_holder(&NewHolder { name: "Sandbox holder", currency: Currency::Usd })
+        .await?;
+    let wallet = holder.wallets().await?.pop().context("a new holder has no wallet")?;
+    token::faucet(chain, wallet.evm_address, OPENING_BALANCE)?;
+    Ok(holder)
+}

@@ -1,0 +1,149 @@
+//! One TOML file plus `PURSER_*` variables. An unknown key or an unusable value stops start-up and is named.
+
+mod master_key;
+mod sections;
+
+use std::{
+    collections::BTreeMap,
+    net::{Ipv4Addr, SocketAddr},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{anyhow, bail, ensure};
+use figment::{
+    Figment,
+    providers::{Env, Format, Toml},
+    value::magic::RelativePathBuf,
+};
+pub use master_key::KeySource;
+use purser_gateway::{Database, PublicUrl, Settings, outbound::PrivateAccess};
+use sections::{CeilingsSection, NetworkSection};
+use serde::{Deserialize, Deserializer, de};
+use url::{Origin, Url};
+
+pub const FILE_VARIABLE: &str = "PURSER_CONFIG";
+pub const LOG_VARIABLE: &str = "PURSER_LOG";
+const DEFAULT_FILE: &str = "purser.toml";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    public_url: Option<String>,
+    #[serde(default = "default_listen", deserialize_with = "deserialize_listen")]
+    pub listen: SocketAddr,
+    data_dir: Option<RelativePathBuf>,
+    database_url: Option<String>,
+    master_key_file: Option<RelativePathBuf>,
+    #[serde(default)]
+    private_origins: Vec<String>,
+    #[serde(default)]
+    redirect_uris: Vec<Url>,
+    push_contact: Option<String>,
+    #[serde(default)]
+    ceilings: CeilingsSection,
+    #[serde(default)]
+    networks: BTreeMap<String, NetworkSection>,
+}
+
+fn default_listen() -> SocketAddr {
+    (Ipv4Addr::LOCALHOST, 8402).into()
+}
+
+pub fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
+    text.trim()
+        .to_ascii_lowercase()
+        .replace("localhost:", "127.0.0.1:")
+        .parse()
+        .map_err(|_| "expected an address and a port, such as 127.0.0.1:8402")
+}
+
+fn deserialize_listen<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
+    parse_listen(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+}
+
+pub fn parse_origin(text: &str) -> Result<Origin, String> {
+    let is_bare =
+        |url: &Url| matches!(url.scheme(), "http" | "https") && url.path() == "/" && url.query().is_none();
+    let url = Url::parse(text.trim()).ok().filter(is_bare);
+    url.map(|url| url.origin())
+        .ok_or_else(|| format!("“{text}” is not an origin such as http://10.0.0.5:8080"))
+}
+
+pub fn localhost(address: SocketAddr) -> anyhow::Result<PublicUrl> {
+    format!("http://localhost:{}", address.port()).parse().map_err(anyhow::Error::msg)
+}
+
+impl Config {
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let mut sources = Figment::new();
+        if let Some(file) = file.or_else(|| Some(Path::new(DEFAULT_FILE)).filter(|file| file.exists())) {
+            ensure!(file.is_file(), "there is no config file at {}", file.display());
+            sources = sources.merge(Toml::file_exact(std::path::absolute(file)?));
+        }
+        // PURSER_NETWORKS__BASE_SEPOLIA__RPC_URL is rpc_url under [networks.base-sepolia].
+        let variables = Env::prefixed("PURSER_").ignore(&["config", "log", "master_key"]).map(|name| {
+            let mut parts: Vec<_> =
+                name.as_str().to_ascii_lowercase().split("__").map(str::to_owned).collect();
+            if let [section, network, ..] = parts.as_mut_slice()
+                && section == "networks"
+            {
+                *network = network.replace('_', "-");
+            }
+            parts.join(".").into()
+        });
+        sources.merge(variables).extract().map_err(|error| {
+            let source = error
+                .metadata
+                .as_ref()
+                .map(|from| from.source.as_ref().map_or_else(|| from.name.to_string(), ToString::to_string));
+            let key =
+                if error.path.is_empty() { String::new() } else { format!("{}: ", error.path.join(".")) };
+            anyhow!("{key}{} (in {})", error.kind.to_string().trim_end(), source.unwrap_or_default())
+        })
+    }
+
+    /// `bound` is where the server really listens, which differs from `listen` when that has port 0.
+    pub fn settings(&self, bound: SocketAddr) -> anyhow::Result<Settings> {
+        let public_url = match &self.public_url {
+            Some(text) => text.parse().map_err(|why| anyhow!("public_url: {why}"))?,
+            None if bound.ip().is_loopback() => localhost(bound)?,
+            None => bail!("public_url: it must be set when listen is not a loopback address"),
+        };
+        if self.push_contact.as_ref().is_some_and(|contact| {
+            !Url::parse(contact).is_ok_and(|url| matches!(url.scheme(), "mailto" | "https"))
+        }) {
+            bail!("push_contact: it must be a mailto: or https: address");
+        }
+        Ok(Settings {
+            public_url,
+            networks: sections::networks(&self.networks)?,
+            ceilings: self.ceilings.resolve()?,
+            redirect_uris: self.redirect_uris.clone(),
+            push_contact: self.push_contact.clone(),
+        })
+    }
+
+    pub fn private_access(&self) -> anyhow::Result<PrivateAccess> {
+        let origins = self.private_origins.iter().map(|text| parse_origin(text)).collect::<Result<_, _>>();
+        Ok(PrivateAccess {
+            origins: origins.map_err(|why| anyhow!("private_origins: {why}"))?,
+            any_loopback: false,
+        })
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.data_dir.as_ref().map_or_else(|| "purser-data".into(), RelativePathBuf::relative)
+    }
+
+    pub fn database(&self) -> anyhow::Result<Database> {
+        match self.database_url.as_deref().map(str::trim) {
+            None => Ok(Database::Sqlite(self.data_dir().join("purser.db"))),
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                Ok(Database::Postgres(url.to_owned()))
+            }
+            Some(_) => {
+                bail!("database_url: it must start with postgres://; leave it out to use SQLite in data_dir")
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The `[ceilings]` and `[networks.*]` sections.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, anyhow, ensure};
+use purser_domain::{
+    catalogue,
+    money::Micros,
+    network::{Network, Networks, Realm},
+    policy::{Ceilings, MIN_DEADLINE_SECONDS, Payees},
+};
+use serde::Deserialize;
+use url::Url;
+
+use crate::mcp::Decimal;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CeilingsSection {
+    per_payment: Option<Decimal>,
+    per_day: Option<Decimal>,
+    slippage_bps: Option<u32>,
+    deadline_seconds: Option<u32>,
+    assets: Option<Vec<String>>,
+    payees: Option<Payees>,
+}
+
+impl CeilingsSection {
+    pub fn resolve(&self) -> anyhow::Result<Ceilings> {
+        let defaults = Ceilings::default();
+        let amount = |key, value: &Option<Decimal>, default: Micros| {
+            value
+                .as_ref()
+                .map_or(Ok(default), |value| value.0.parse())
+                .map_err(|why| anyhow!("ceilings.{key}: {why}"))
+        };
+        let symbol = |text: &String| {
+            let known = catalogue::networks().iter().find_map(|network| network.asset(text));
+            known
+                .map(|asset| asset.symbol.to_owned())
+                .with_context(|| format!("ceilings.assets: Purser knows no asset “{text}”"))
+        };
+        let ceilings = Ceilings {
+            per_payment: amount("per_payment", &self.per_payment, defaults.per_payment)?,
+            per_day: amount("per_day", &self.per_day, defaults.per_day)?,
+            slippage_bps: self.slippage_bps.unwrap_or(defaults.slippage_bps),
+            deadline_seconds: self.deadline_seconds.unwrap_or(defaults.deadline_seconds),
+            assets: self
+                .assets
+                .as_ref()
+                .map(|assets| assets.iter().map(symbol).collect::<anyhow::Result<BTreeSet<_>>>())
+                .transpose()?,
+            payees: self.payees.clone().unwrap_or(defaults.payees),
+        };
+        ensure!(ceilings.slippage_bps <= 10_000, "ceilings.slippage_bps: it can be at most 10000");
+        ensure!(
+            (MIN_DEADLINE_SECONDS..=86_400).contains(&ceilings.deadline_seconds),
+            "ceilings.deadline_seconds: it must be from 10 to 86400"
+        );
+        Ok(ceilings)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NetworkSection {
+    rpc_url: Option<String>,
+    confirmations: Option<u64>,
+    log_span: Option<u64>,
+}
+
+/// Exactly the networks named, or every test network if none is.
+pub fn networks(sections: &BTreeMap<String, NetworkSection>) -> anyhow::Result<Networks> {
+    let known = catalogue::networks();
+    if sections.is_empty() {
+        return Ok(Networks::new(
+            known.iter().filter(|network| network.realm == Realm::Test).cloned().collect(),
+        ));
+    }
+    let mut chosen: Vec<Network> = Vec::new();
+    for (name, section) in sections {
+        let network = known.called(name).with_context(|| {
+            format!(
+                "networks.{name}: no such network; choose from {}",
+                known.iter().map(|network| network.slug).collect::<Vec<_>>().join(", ")
+            )
+        })?;
+        ensure!(
+            chosen.iter().all(|other| other.id != network.id),
+            "networks.{name}: {} is named twice",
+            network.name
+        );
+        let network = Network {
+            rpc_url: section.rpc_url.as_deref().unwrap_or(&network.rpc_url).trim().to_owned(),
+            confirmations: section.confirmations.unwrap_or(network.confirmations),
+            log_span: section.log_span.unwrap_or(network.log_span),
+            ..network.clone()
+        };
+        // The URL is not repeated: it often holds an API key.
+        ensure!(
+            Url::parse(&network.rpc_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")),
+            "networks.{name}.rpc_url: it must be an http or https URL"
+        );
+        ensure!(network.confirmations > 0, "networks.{name}.confirmations: it must be at least 1");
+        ensure!(network.log_span > 0, "networks.{name}.log_span: it must be at least 1");
+        chosen.push(network);
+    }
+    Ok(Networks::new(chosen))
+}

@@ -1,0 +1,44 @@
+//! Every route that `purser serve` answers.
+
+mod assets;
+mod flood;
+mod oauth;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    http::{HeaderValue, header},
+    middleware,
+    response::Response,
+};
+pub use oauth::challenge;
+use purser_app::App;
+use purser_gateway::Visitor;
+
+use crate::mcp;
+
+const MAX_FORM_BYTES: usize = 64 * 1024;
+
+pub fn router(visitor: Visitor, is_sandbox: bool) -> Router {
+    purser_app::router(App { visitor: visitor.clone(), is_sandbox, bundle_path: assets::BUNDLE_PATH })
+        .merge(oauth::router(visitor.clone()))
+        .merge(assets::router())
+        .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .layer(middleware::from_fn_with_state(Arc::new(flood::Limiter::default()), flood::limit))
+        .layer(middleware::map_response(harden))
+        .merge(mcp::router(visitor))
+}
+
+async fn harden(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::X_FRAME_OPTIONS, "DENY"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

@@ -1,0 +1,67 @@
+//! The `purser` binary.
+
+mod commands;
+mod config;
+mod http;
+mod mcp;
+mod node;
+mod workers;
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use clap::Parser;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Lets AI agents pay in stablecoins without holding a key.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run the gateway.
+    Serve(commands::serve::Args),
+    /// Run the gateway with play money, a local chain and a demo seller.
+    Sandbox(commands::sandbox::Args),
+    /// Connect to a running Purser by code, as an AI client would, and buy one thing.
+    DemoAgent(commands::demo_agent::Args),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let command = Command::parse();
+    let outcome = async {
+        start_logging()?;
+        match command {
+            Command::Serve(args) => commands::serve::run(args).await,
+            Command::Sandbox(args) => commands::sandbox::run(args).await,
+            Command::DemoAgent(args) => commands::demo_agent::run(args).await,
+        }
+    };
+    match outcome.await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("purser: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Only Purser's own events are logged, at any level: libraries log whole requests, secrets and all.
+fn start_logging() -> anyhow::Result<()> {
+    let level = EnvFilter::builder()
+        .with_default_directive(LevelFilter::INFO.into())
+        .with_env_var(config::LOG_VARIABLE)
+        .from_env();
+    let level = level.map_err(|error| anyhow::anyhow!("{}: {error}", config::LOG_VARIABLE))?;
+    let output = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry()
+        .with(filter_fn(|event| event.target().starts_with("purser")))
+        .with(level)
+        .with(output)
+        .init();
+    Ok(())
+}

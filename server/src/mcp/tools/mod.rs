@@ -1,0 +1,70 @@
+//! The tools. Each is its arguments, with what a model is told of them, and one call to the gateway.
+
+mod policy;
+mod requests;
+mod wallets;
+mod x402;
+
+use std::{pin::Pin, sync::LazyLock};
+
+use purser_gateway::{AgentHandle, Result};
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::arguments;
+
+#[derive(PartialEq, Eq)]
+enum Effect {
+    Reads,
+    /// Makes a request of a seller, which may act on it.
+    CallsOut,
+    MovesMoney,
+}
+
+trait Handler: DeserializeOwned + JsonSchema + Send {
+    const NAME: &str;
+    const TITLE: &str;
+    const DESCRIPTION: &str;
+    const EFFECT: Effect;
+
+    fn run(self, agent: &AgentHandle) -> impl Future<Output = Result<Value>> + Send;
+}
+
+type Running = Pin<Box<dyn Future<Output = Result<Value>> + Send>>;
+
+pub struct Entry {
+    pub tool: Tool,
+    pub run: fn(AgentHandle, JsonObject) -> Running,
+}
+
+fn entry<H: Handler>() -> Entry {
+    let annotations = ToolAnnotations::new()
+        .read_only(H::EFFECT == Effect::Reads)
+        .destructive(H::EFFECT == Effect::MovesMoney)
+        .idempotent(true)
+        .open_world(H::EFFECT != Effect::Reads);
+    Entry {
+        tool: Tool::new(H::NAME, H::DESCRIPTION, arguments::schema::<H>())
+            .with_title(H::TITLE)
+            .with_annotations(annotations),
+        run: |agent, given| Box::pin(async move { arguments::parse::<H>(given)?.run(&agent).await }),
+    }
+}
+
+pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    vec![
+        entry::<x402::Pay>(),
+        entry::<x402::Inspect>(),
+        entry::<requests::GetApprovalStatus>(),
+        entry::<requests::GetTransactions>(),
+        entry::<policy::GetAgentPolicy>(),
+        entry::<wallets::GetBalance>(),
+        entry::<wallets::GetWallets>(),
+    ]
+});
+
+pub fn find(name: &str) -> Option<&'static Entry> {
+    ALL.iter().find(|entry| entry.tool.name == name)
+}

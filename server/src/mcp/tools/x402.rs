@@ -1,0 +1,136 @@
+//! `pay_x402` and `inspect_x402`.
+
+use std::collections::BTreeMap;
+
+use purser_domain::policy::Verdict;
+use purser_gateway::{
+    AgentHandle, Error, Result,
+    payments::{InspectedOffer, Inspection, Paid, Purchase, Source},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Effect, Handler};
+use crate::mcp::{Decimal, arguments, views};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Pay {
+    /// The https URL that answers 402.
+    url: String,
+    /// Your own unique name for this purchase. Reuse it when retrying: the same key never pays twice.
+    idempotency_key: String,
+    /// One short sentence on why, shown to the card holder.
+    reason: Option<String>,
+    /// Refuse any price above this, in the account currency, such as "0.25".
+    max_amount: Option<Decimal>,
+    /// GET (default), POST, PUT, PATCH or DELETE.
+    method: Option<String>,
+    /// Extra headers for the seller.
+    headers: Option<BTreeMap<String, String>>,
+    /// The request body. JSON is sent as application/json.
+    #[schemars(with = "Option<String>")]
+    body: Option<Value>,
+    /// How long to wait for the card holder's answer: 0 (default) to 25.
+    wait_seconds: Option<u32>,
+    /// True to really buy again what you have just bought or asked for.
+    repeat: Option<bool>,
+    /// Needed only if you have several wallets.
+    wallet_id: Option<String>,
+    /// Pay only on this network, such as "base" or "eip155:8453".
+    network: Option<String>,
+}
+
+impl Handler for Pay {
+    const NAME: &str = "pay_x402";
+    const TITLE: &str = "Pay for a resource";
+    const DESCRIPTION: &str = "Buy a web resource that answers HTTP 402 (x402), with the card holder's stablecoins, and get its content. \
+        The holder's policy decides: it is paid at once, or waits as PENDING_APPROVAL for the holder, or is REJECTED with reasons. \
+        The content comes back in response. Always follow the result's `next` sentence.";
+    const EFFECT: Effect = Effect::MovesMoney;
+
+    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+        let max_value = self.max_amount.map(|amount| amount.0.parse()).transpose();
+        let purchase = Purchase {
+            call: arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?,
+            source: Source { wallet: self.wallet_id, network: self.network },
+            key: self.idempotency_key,
+            max_value: max_value.map_err(|why| Error::Invalid(format!("maxAmount: {why}.")))?,
+            reason: self.reason,
+            repeat: self.repeat.unwrap_or(false),
+            wait: arguments::wait(self.wait_seconds),
+        };
+        match agent.pay(purchase).await? {
+            Paid::Request(report) => views::report(agent, &report, 0),
+            Paid::Free(response) => views::free(&response),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Inspect {
+    /// The https URL that answers 402.
+    url: String,
+    /// GET (default), POST, PUT, PATCH or DELETE.
+    method: Option<String>,
+    /// Extra headers for the seller.
+    headers: Option<BTreeMap<String, String>>,
+    /// The request body.
+    #[schemars(with = "Option<String>")]
+    body: Option<Value>,
+    /// Ask twice, and report whether the offers stayed the same.
+    probe_twice: Option<bool>,
+    /// Needed only if you have several wallets.
+    wallet_id: Option<String>,
+    /// Consider only this network.
+    network: Option<String>,
+}
+
+impl Handler for Inspect {
+    const NAME: &str = "inspect_x402";
+    const TITLE: &str = "See what a resource costs";
+    const DESCRIPTION: &str = "See what a web resource costs, without paying. Lists each of the seller's offers and whether the policy \
+        would allow it, ask the card holder, or refuse it. The request is really sent, just with no payment.";
+    const EFFECT: Effect = Effect::CallsOut;
+
+    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+        let call = arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?;
+        let source = Source { wallet: self.wallet_id, network: self.network };
+        let (version, description, offers, is_stable) =
+            match agent.inspect(&call, &source, self.probe_twice.unwrap_or(false)).await? {
+                Inspection::Free(response) => return views::free(&response),
+                Inspection::Priced { version, description, offers, is_stable } => {
+                    (version, description, offers, is_stable)
+                }
+            };
+        let next = match offers.iter().map(|offer| offer.decision.verdict).min() {
+            Some(Verdict::Allow) => "No money moved. pay_x402 would pay at once.",
+            Some(Verdict::Ask) => "No money moved. pay_x402 would ask the card holder first.",
+            _ => "No money moved. pay_x402 would be refused, for the reasons given.",
+        };
+        Ok(json!({
+            "x402Version": version,
+            "description": description,
+            "currency": agent.agent().holder.currency,
+            "offers": offers.iter().map(offer).collect::<Vec<_>>(),
+            "stable": is_stable,
+            "next": next,
+        }))
+    }
+}
+
+fn offer(InspectedOffer { offer, terms, decision }: &InspectedOffer) -> Value {
+    let payable = offer.payable.as_ref().ok();
+    json!({
+        "scheme": offer.scheme,
+        "network": payable.map_or(offer.network.as_str(), |payable| payable.network.as_str()),
+        "amount": payable.map(|payable| payable.amount.decimal()),
+        "asset": payable.map(|payable| &payable.amount.symbol),
+        "payee": payable.map(|payable| payable.payee),
+        "value": terms.as_ref().and_then(|terms| terms.value),
+        "decision": match decision.verdict { Verdict::Allow => "allow", Verdict::Ask => "ask", Verdict::Refuse => "refuse" },
+        "reasons": decision.reasons,
+    })
+}
