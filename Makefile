@@ -3,7 +3,7 @@ WASM := wasm32-unknown-unknown
 NODE_MODULES := end2end/node_modules/.package-lock.json
 BENCH_MODULES := end2end/bench/node_modules/.package-lock.json
 
-.PHONY: run test lint bench format wasm-target test-tools
+.PHONY: run test lint bench simulate format wasm-target test-tools
 
 run: wasm-target
 	cargo build --locked
@@ -23,6 +23,10 @@ lint: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
 bench: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
 	cargo build --locked --release
 	cd end2end/bench && npm run --silent native && npm run --silent bench
+
+SEEDS ?= 0..10000
+simulate:
+	SIMULATION_SEEDS=$(SEEDS) cargo test --locked --release --package purser-gateway --test it no_history -- --nocapture
 
 format: $(NODE_MODULES)
 	cargo fmt --all

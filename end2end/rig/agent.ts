@@ -18,12 +18,17 @@ export interface Payment {
   fixUrl: string;
   transaction: string | null;
   delivery: string;
+  value: string;
+  fee: { asset: string; most: string; paid: string | null } | null;
+  receipt?: object;
   response: {
     status: number;
     contentType: string;
     body: string;
     nextOffset?: number;
     encoding?: string;
+    location?: string;
+    truncated?: boolean;
   } | null;
   next: string;
 }
@@ -70,6 +75,10 @@ export class Agent {
 
   pay(url: string, args: object = {}): Promise<Payment> {
     return this.call('pay_x402', { url, idempotencyKey: randomUUID(), ...args });
+  }
+
+  send(to: string, amount: string, asset = 'USDC'): Promise<Payment> {
+    return this.call('send', { to, amount, asset, idempotencyKey: randomUUID(), repeat: true });
   }
 
   status({ requestId }: Payment, args: object = {}): Promise<Payment> {

@@ -22,6 +22,7 @@ export const BASE_SEPOLIA = {
   id: 84532,
   network: 'eip155:84532',
   usdc: '0x036CbD53842c5426634e7929541eC2318f3dCF7e',
+  eurc: '0x808456652fdb597867f38412077A9182bf77359F',
 } as const;
 
 const installed = (file: string) => path.join(END2END, 'node_modules', file);
@@ -72,8 +73,8 @@ export class Anvil {
     readonly admin: Account,
   ) {}
 
-  /** Base Sepolia's chain id, with Circle's token at USDC's real address. Finality trails by two blocks. */
-  static async start(stage: Stage): Promise<Anvil> {
+  /** By default Base Sepolia's chain id, with Circle's token at USDC's real address. Finality trails by two blocks. */
+  static async start(stage: Stage, id: number = BASE_SEPOLIA.id): Promise<Anvil> {
     const platform = `${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
     const args = [
       '--host',
@@ -81,7 +82,7 @@ export class Anvil {
       '--port',
       '0',
       '--chain-id',
-      `${BASE_SEPOLIA.id}`,
+      `${id}`,
       '--slots-in-an-epoch',
       '1',
       '--block-time',
@@ -90,14 +91,14 @@ export class Anvil {
     ];
     const program = stage.run(installed(`@foundry-rs/anvil-${platform}/bin/anvil`), args);
     const url = `http://${await program.prints(/Listening on (\S+)\s/)}`;
-    const anvil = new Anvil(url, account(url, BASE_SEPOLIA.id));
+    const anvil = new Anvil(url, account(url, id));
     await anvil.admin.setBalance({ address: anvil.admin.account.address, value: 10n ** 21n });
-    await anvil.placeToken(BASE_SEPOLIA.usdc, 'USDC', 'USD');
+    if (id === BASE_SEPOLIA.id) await anvil.placeToken(BASE_SEPOLIA.usdc, 'USDC', 'USD');
     return anvil;
   }
 
   async funded(): Promise<Account> {
-    const client = account(this.url, BASE_SEPOLIA.id);
+    const client = account(this.url, this.admin.chain.id);
     await client.setBalance({ address: client.account.address, value: 10n ** 21n });
     return client;
   }
@@ -106,6 +107,11 @@ export class Anvil {
     await this.send(token, 'mint', to, units);
     // A deposit counts once it is as deep as a payment must be.
     await this.admin.mine({ blocks: 2, interval: 0 });
+  }
+
+  async giveGas(address: Address): Promise<void> {
+    await this.admin.setBalance({ address, value: 10n ** 18n });
+    await this.admin.mine({ blocks: 3, interval: 0 });
   }
 
   async placeToken(address: Address, symbol: string, currency: string): Promise<void> {

@@ -20,13 +20,14 @@ export interface Welcome {
   assetVersion: string;
 }
 
+export const RECIPIENT = '0x70997970C51812dc3A010C7d01b50e0d17dc79C8';
 export const ASKS = {
   spending: true,
   perPayment: '5',
   perDay: '20',
   perMonth: '100',
   payees: 'any',
-  protocols: ['x402'],
+  protocols: ['x402', 'send'],
 };
 export const AUTONOMOUS = { ...ASKS, mode: 'autonomous', askNewPayee: false };
 

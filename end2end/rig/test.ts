@@ -42,3 +42,12 @@ export async function addAuthenticator(page: Page): Promise<() => number> {
 
 export const press = (page: Page, name: string | RegExp): Promise<void> =>
   page.getByRole('button', { name, exact: true }).click();
+
+/** Adds a passkey to the sandbox's holder. Returns how many times it has been used. */
+export async function enrol(page: Page): Promise<() => number> {
+  const uses = await addAuthenticator(page);
+  await page.goto(new URL('/settings', page.url()).href);
+  await press(page, 'Add a passkey');
+  await expect(page.getByText('Passkey on one device')).toBeVisible();
+  return uses;
+}

@@ -1,6 +1,6 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { OAuthClient } from '../rig/agent.ts';
-import { ASKS, AUTONOMOUS } from '../rig/purser.ts';
+import { ASKS, AUTONOMOUS, RECIPIENT } from '../rig/purser.ts';
 import { expect, press, test } from '../rig/test.ts';
 
 const SCREENS = [
@@ -65,11 +65,24 @@ for (const { name, viewport, colorScheme } of SCREENS) {
       );
       await pays.pay(sandbox.demo('error-without-collecting'));
       for (const path of ['activity', 'agents', 'settings', 'sign-in']) await check(path, `/${path}`);
+      await pays.reaches(await pays.pay(sandbox.demo('error-after-payment')), 'SETTLED');
       await check('inbox', '/');
+      await check('send', (await asks.send(RECIPIENT, '2.5')).approvalUrl);
+      await page.getByText('allow more for a while').click();
+      await check('lease');
+      await sandbox.control(`requests/${waiting.requestId}/approve`, {
+        lease: { total: '2', seconds: 3600 },
+      });
+      await asks.call('tighten_policy', { key: 'perDay', value: '3' });
+      await check('exceptions', `/agents/${asks.id}`);
       await check('policy', `/agents/${pays.id}`);
       await page.goto(`${sandbox.info.url}/wallets`);
       await page.getByText('Add money').click();
       await check('wallets');
+      await page.getByRole('link', { name: 'Withdraw' }).click();
+      await check('withdraw');
+      await sandbox.control('controls', { frozen: true });
+      await check('frozen', '/');
       expect(errors).toEqual([]);
     });
   });

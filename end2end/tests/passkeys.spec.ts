@@ -1,14 +1,6 @@
 import type { Page } from '@playwright/test';
 import { ASKS } from '../rig/purser.ts';
-import { addAuthenticator, expect, press, test } from '../rig/test.ts';
-
-async function enrol(page: Page): Promise<() => number> {
-  const uses = await addAuthenticator(page);
-  await page.goto(new URL('/settings', page.url()).href);
-  await press(page, 'Add a passkey');
-  await expect(page.getByText('Passkey on one device')).toBeVisible();
-  return uses;
-}
+import { enrol, expect, press, test } from '../rig/test.ts';
 
 /** Presses a button, and returns the passkey answer that the page tried to send. The server never gets it. */
 async function captureAnswer(page: Page, button: string): Promise<string> {

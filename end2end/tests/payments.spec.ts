@@ -102,8 +102,7 @@ test('bad arguments and unusable sellers are errors that name the cause and use 
   const agent = await sandbox.agent(AUTONOMOUS);
   const odd = await stage.serve((request, response) => {
     if (request.url === '/moved') response.writeHead(302, { location: '/elsewhere' });
-    if (request.url === '/mpp')
-      response.writeHead(402, { 'www-authenticate': 'Payment id="1", method="tempo"' });
+
     if (request.url === '/gone') return request.socket.destroy();
     response.end('free\u200b\u202e text');
   });
@@ -112,13 +111,14 @@ test('bad arguments and unusable sellers are errors that name the cause and use 
     [{ url: 'example.com' }, 'url must be a full address'],
     [{ url, maxAmount: '1,000' }, 'maxAmount: a comma'],
     [{ url, max_amount: '1' }, 'unknown field `max_amount`'],
+    [{ url, method: 'POST', body: { id: 1e30 } }, 'Pass body as a string'],
     [{ url, body: 'x' }, 'A GET has no body'],
     [{ url, headers: { Host: 'x' } }, '“host” is set by Purser'],
     [{ url, headers: { a: 'b\r\nc: d' } }, 'line break'],
     [{ url, network: 'base' }, 'It has: sandbox'],
     [{ url, walletId: 'wal_0' }, "one of this agent's wallets"],
     [{ url: `${odd}/moved` }, 'follows no redirects'],
-    [{ url: `${odd}/mpp` }, 'MPP'],
+
     [{ url: `${odd}/gone` }, 'broke off'],
   ] as const) {
     expect((await agent.fails('pay_x402', { idempotencyKey: 'key', ...args })).message).toContain(cause);

@@ -26,6 +26,12 @@ enum Command {
     Sandbox(commands::sandbox::Args),
     /// Connect to a running Purser by code, as an AI client would, and buy one thing.
     DemoAgent(commands::demo_agent::Args),
+    /// Check the audit trail.
+    #[command(subcommand)]
+    Audit(commands::records::Audit),
+    /// Check a payment's receipt.
+    #[command(subcommand)]
+    Receipt(commands::records::Receipt),
 }
 
 #[tokio::main]
@@ -34,6 +40,8 @@ async fn main() -> ExitCode {
     let outcome = async {
         start_logging()?;
         match command {
+            Command::Audit(audit) => audit.run().await,
+            Command::Receipt(receipt) => receipt.run(),
             Command::Serve(args) => commands::serve::run(args).await,
             Command::Sandbox(args) => commands::sandbox::run(args).await,
             Command::DemoAgent(args) => commands::demo_agent::run(args).await,

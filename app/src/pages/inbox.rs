@@ -15,12 +15,16 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
     let (currency, now) = (holder.holder().currency, holder.now());
     let waiting = holder.inbox().await?;
     let mut recent = holder.history(RECENT + waiting.len().min(50), None).await?.items;
-    recent.retain(|listed| listed.request.expires_at().is_none());
+    let undelivered = holder.undelivered().await?;
+    recent.retain(|listed| {
+        listed.request.expires_at().is_none() && listed.request.paid_undelivered_at().is_none()
+    });
     recent.truncate(RECENT);
     let steps = next_steps(&holder, !recent.is_empty() || app.is_sandbox).await?;
 
     let state: String = waiting
         .iter()
+        .chain(&undelivered)
         .chain(&recent)
         .map(|listed| format!("{}{:?}", listed.request.id(), listed.request.status()))
         .collect();
@@ -30,14 +34,16 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
     };
     Ok(Page::in_tab(Tab::Inbox, "Inbox").live(hash_token(&state).to_string()).render(&app, move || {
         let rows = |list: &[_]| list.iter().map(|listed| request_row(listed, currency, now)).collect::<Vec<_>>();
-        let (waiting, recent, steps) = (rows(&waiting), rows(&recent), steps.into_iter().map(step).collect::<Vec<_>>());
+        let undelivered = rows(&undelivered); let (waiting, recent, steps) = (rows(&waiting), rows(&recent), steps.into_iter().map(step).collect::<Vec<_>>());
         view! {
             <Heading title="Inbox" lead />
+            {super::controls::frozen_notice(&holder)}
             {if waiting.is_empty() {
                 view! { <Empty icon=Icon::Inbox title="Nothing to approve">"When an agent asks to pay for something, it appears here."</Empty> }.into_any()
             } else {
                 view! { <Rows>{waiting}</Rows> }.into_any()
             }}
+            {(!undelivered.is_empty()).then(|| view! { <Section title="Paid, and the seller did not deliver"><Rows>{undelivered}</Rows></Section> })}
             {(!steps.is_empty()).then(|| view! { <Section title="Get set up"><Rows>{steps}</Rows></Section> })}
             {(!recent.is_empty()).then(|| view! { <Section title="Recent"><Rows>{recent}</Rows></Section> })}
         }
@@ -68,7 +74,7 @@ async fn next_steps(holder: &HolderHandle, is_under_way: bool) -> Result<Vec<Ste
             Step {
                 icon: Icon::Bell,
                 title: "Turn on notifications",
-                hint: "Hear at once when a request needs you",
+                hint: "Hear at once when an agent asks",
                 href: "/settings",
             },
         ),

@@ -1,7 +1,7 @@
-//! Notifications, passkeys and signing out.
+//! Settings: the holder's controls, notifications, passkeys and signing out.
 
 use axum::{
-    extract::{Path, State},
+    extract::{Path, RawQuery, State},
     http::{HeaderMap, header::USER_AGENT},
     response::Response,
 };
@@ -11,11 +11,16 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     islands::{Form, Look, PushSwitch},
-    ui::{Card, Glyph, Heading, Icon, Section, words},
+    ui::{Card, Glyph, Heading, Icon, Notice, Section, Tone, words},
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
-pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
+pub async fn page(
+    State(app): State<App>,
+    SignedIn(holder): SignedIn,
+    RawQuery(query): RawQuery,
+) -> Result<Response> {
+    let is_saved = query.as_deref() == Some("saved");
     let (name, devices, passkeys) = (holder.name().await?, holder.devices().await?, holder.passkeys().await?);
     let (now, server_key) = (holder.now(), holder.push_key());
     let lead = format!("Signed in as {name}. Limits are in {}.", holder.holder().currency.code());
@@ -35,6 +40,8 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
         }).collect();
         view! {
             <Heading title="Settings" lead />
+            {is_saved.then(|| view! { <Notice tone=Tone::Good>"Limits saved."</Notice> })}
+            {super::controls::show(&holder)}
             <Section title="Notifications">
                 <Card>
                     {devices}

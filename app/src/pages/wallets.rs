@@ -45,16 +45,29 @@ fn row(network: &str, detail: String, figure: AnyView) -> AnyView {
 
 fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyView {
     let (networks, currency) = (&holder.settings().networks, holder.holder().currency);
-    let read = balances.read.iter().filter(|balance| balance.wallet == wallet.id).map(|balance| {
-        let test = if balance.realm == Realm::Test { " · test money" } else { "" };
-        let held = if balance.held.units == Units::ZERO {
-            String::new()
-        } else {
-            format!(" · {} held for payments", balance.held)
-        };
-        let figure = balance.value.map_or_else(|| balance.amount.to_string(), |value| currency.show(value));
-        row(networks.name_of(&balance.network), format!("{}{test}{held}", balance.amount), figure.into_any())
-    });
+    let read = balances
+        .read
+        .iter()
+        .filter(|balance| {
+            balance.wallet == wallet.id
+                && (balance.amount.units > Units::ZERO || balance.amount.symbol == "USDC")
+        })
+        .map(|balance| {
+            let test = if balance.realm == Realm::Test { " · test money" } else { "" };
+            let held = if balance.held.units == Units::ZERO {
+                String::new()
+            } else {
+                format!(" · {} held for payments", balance.held)
+            };
+            let figure = balance
+                .value
+                .map_or_else(|| balance.amount.to_string(), |value| currency.show_rounded(value));
+            row(
+                networks.name_of(&balance.network),
+                format!("{}{test}{held}", balance.amount),
+                figure.into_any(),
+            )
+        });
     let unread = balances.unread.iter().filter(|unread| unread.wallet == wallet.id).map(|unread| {
         let detail = format!("{} could not be read: {}.", unread.symbol, unread.problem);
         row(
@@ -65,6 +78,15 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyVie
     });
     let rows: Vec<_> = read.chain(unread).collect();
 
+    let accepted = networks.iter().map(|network| {
+        let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
+        format!("{} on {}", symbols.join(", "), network.name)
+    });
+    let advice = format!(
+        "Send only {}. The keys live on this server, so keep no more here than your agents need.",
+        accepted.collect::<Vec<_>>().join("; ")
+    );
+    let withdraw = format!("/wallets/{}/withdraw", wallet.id);
     let address = wallet.evm_address.to_string();
     let image = QrCode::new(&address).map(|code| code.render::<svg::Color>().build()).unwrap_or_default();
     let image = image.find("<svg").and_then(|start| image.get(start..)).unwrap_or_default().to_owned();
@@ -77,9 +99,10 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyVie
                     <div class="flex flex-col gap-4 pb-1 pt-4">
                         <div role="img" aria-label="The address as a QR code" class="qr mx-auto w-48 overflow-hidden rounded-xl" inner_html=image></div>
                         <Snippet text=address />
-                        <p class="text-sm text-muted">"Send only the coins listed above, on their networks. This wallet's keys live on the server, so keep no more in it than your agents need."</p>
+                        <p class="text-sm text-muted">{advice}</p>
                     </div>
                 </details>
+                <a href=withdraw class="block px-4 py-3 font-medium text-brand">"Withdraw"</a>
             </Rows>
         </Section>
     }

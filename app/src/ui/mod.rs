@@ -1,5 +1,6 @@
 //! The small set of components that every page is built from.
 
+mod amounts;
 mod blocks;
 mod fields;
 mod icons;
@@ -7,6 +8,7 @@ mod navigation;
 mod requests;
 pub mod words;
 
+pub use amounts::{amount_text, read_amount, read_optional_amount};
 pub use blocks::{Badge, Card, Empty, Fact, Heading, LinkButton, Notice, Rows, Section, Snippet, Tone};
 pub use fields::{Choice, Group, TextField, scope_fields};
 pub use icons::{Glyph, Icon};

@@ -42,6 +42,7 @@ pub fn status_badge(request: &Request) -> AnyView {
         Status::Submitted => (Tone::Good, "Confirming"),
         Status::Stuck => (Tone::Warn, "Unconfirmed"),
         Status::Settled if request.delivery() == Delivery::NotDelivered => (Tone::Bad, "Paid, not delivered"),
+        Status::Settled if request.ask.purpose.site().is_none() => (Tone::Good, "Sent"),
         Status::Settled => (Tone::Good, "Paid"),
         Status::Partial => (Tone::Bad, "Partly done"),
         Status::Failed => (Tone::Quiet, "Not paid"),
@@ -63,7 +64,7 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
             <span class="min-w-0 flex-1">
                 <span class="block font-medium">{payee}</span>
                 <span class="block truncate text-sm text-muted">
-                    {format!("{} · {}{test}", listed.agent_name, words::ago(request.ask.created_at, now))}
+                    {format!("{} · {}{test}", listed.agent_name.as_deref().unwrap_or("Withdrawal"), words::ago(request.ask.created_at, now))}
                 </span>
             </span>
             <span class="flex max-w-40 shrink-0 flex-col items-end gap-1">

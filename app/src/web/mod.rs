@@ -13,7 +13,10 @@ use purser_gateway::{Error, Visitor};
 pub(crate) use render::{Page, Tab};
 pub(crate) use reply::{Done, Failure, Result};
 
-use crate::pages::{account, activity, agents, connect, consent, inbox, policy, request, settings, wallets};
+use crate::pages::{
+    account, activity, agents, connect, consent, controls, inbox, policy, request, settings, wallets,
+    withdraw,
+};
 
 #[derive(Clone)]
 pub struct App {
@@ -27,16 +30,24 @@ pub fn router(app: App) -> Router {
     Router::new()
         .route("/", get(inbox::page))
         .route("/requests/{id}", get(request::page))
-        .route("/requests/{id}/approve", post(request::approve))
-        .route("/requests/{id}/decline", post(request::decline))
+        .route("/requests/{id}/approve", post(request::answer::approve))
+        .route("/requests/{id}/decline", post(request::answer::decline))
+        .route("/requests/{id}/receipt", get(request::downloads::receipt))
+        .route("/requests/{id}/content", get(request::downloads::content))
         .route("/activity", get(activity::page))
         .route("/agents", get(agents::page))
         .route("/agents/{id}", get(policy::page).post(policy::save))
         .route("/agents/{id}/revoke", post(agents::revoke))
+        .route("/agents/{id}/lift", post(policy::exceptions::lift))
+        .route("/agents/{id}/leases/{lease}/end", post(policy::exceptions::end_lease))
         .route("/connect", get(connect::code_page).post(connect::enter_code))
         .route("/connect/{id}", get(connect::page).post(connect::approve))
         .route("/connect/{id}/deny", post(connect::deny))
         .route("/wallets", get(wallets::page).post(wallets::add))
+        .route("/wallets/{id}/withdraw", get(withdraw::page).post(withdraw::ask))
+        .route("/freeze", post(controls::freeze))
+        .route("/unfreeze", post(controls::unfreeze))
+        .route("/limits", post(controls::save_limits))
         .route("/settings", get(settings::page))
         .route("/passkeys", post(settings::add_passkey))
         .route("/devices", post(settings::add_device))

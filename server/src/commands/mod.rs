@@ -1,5 +1,6 @@
 //! A file for each subcommand.
 
 pub mod demo_agent;
+pub mod records;
 pub mod sandbox;
 pub mod serve;

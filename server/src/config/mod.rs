@@ -23,6 +23,7 @@ use url::{Origin, Url};
 
 pub const FILE_VARIABLE: &str = "PURSER_CONFIG";
 pub const LOG_VARIABLE: &str = "PURSER_LOG";
+pub const DATABASE: &str = "purser.db";
 const DEFAULT_FILE: &str = "purser.toml";
 
 #[derive(Deserialize)]
@@ -137,7 +138,7 @@ impl Config {
 
     pub fn database(&self) -> anyhow::Result<Database> {
         match self.database_url.as_deref().map(str::trim) {
-            None => Ok(Database::Sqlite(self.data_dir().join("purser.db"))),
+            None => Ok(Database::Sqlite(self.data_dir().join(DATABASE))),
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
                 Ok(Database::Postgres(url.to_owned()))
             }

@@ -9,7 +9,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned},
 };
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 /// An amount's text. A bare number is taken as it was written.
 pub struct Decimal(pub String);
@@ -18,9 +18,28 @@ impl<'de> Deserialize<'de> for Decimal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::String(text) => Ok(Self(text)),
-            Value::Number(number) => Ok(Self(number.to_string())),
-            _ => Err(de::Error::custom("expected an amount such as \"0.25\"")),
+            Value::Number(number) if is_exact(&number) => Ok(Self(plain(&number))),
+            _ => Err(de::Error::custom("expected a string such as \"0.25\"")),
         }
+    }
+}
+
+fn plain(number: &Number) -> String {
+    number.as_f64().filter(|_| number.is_f64()).map_or_else(|| number.to_string(), |float| float.to_string())
+}
+
+/// JSON numbers arrive as floats, which hold 15 digits for certain. One with more may have been changed.
+fn is_exact(number: &Number) -> bool {
+    let digits = plain(number).replace(['-', '.'], "");
+    !number.is_f64() || digits.trim_start_matches('0').len() <= 15
+}
+
+fn has_only_exact_numbers(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => is_exact(number),
+        Value::Array(items) => items.iter().all(has_only_exact_numbers),
+        Value::Object(fields) => fields.values().all(has_only_exact_numbers),
+        _ => true,
     }
 }
 
@@ -72,6 +91,11 @@ pub fn call(
     headers: Option<BTreeMap<String, String>>,
     body: Option<Value>,
 ) -> Result<Call> {
+    if !body.iter().all(has_only_exact_numbers) {
+        return Err(Error::invalid(
+            "body has a number with over 15 digits, which may have been rounded. Pass body as a string.",
+        ));
+    }
     let body = body.map(|body| match body {
         Value::String(text) => text,
         json => json.to_string(),

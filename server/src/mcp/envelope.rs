@@ -2,7 +2,7 @@
 
 use purser_domain::sanitize;
 use purser_gateway::{Error, Result};
-use rmcp::model::CallToolResult;
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value, json};
 
 const NOTICE: &str =
@@ -10,12 +10,33 @@ const NOTICE: &str =
 /// Also the size of one page of a paid response, which keeps a result within what clients accept.
 pub const MAX_STRING: usize = 24_000;
 
-pub fn wrap(outcome: Result<Value>) -> CallToolResult {
+/// A tool's data, and any file that goes with it.
+pub struct Output {
+    pub data: Value,
+    pub attachment: Option<ContentBlock>,
+}
+
+impl From<Value> for Output {
+    fn from(data: Value) -> Self {
+        Self { data, attachment: None }
+    }
+}
+
+pub fn wrap(outcome: Result<Output>) -> CallToolResult {
     let is_error = outcome.is_err();
-    let mut data = outcome.unwrap_or_else(|error| json!({ "error": { "code": error.code(), "message": error.to_string() }, "next": advice(&error) }));
+    let Output { mut data, attachment } = outcome.unwrap_or_else(|error| {
+        json!({ "error": { "code": error.code(), "message": error.to_string() }, "next": advice(&error) })
+            .into()
+    });
     sanitize::json(&mut data, MAX_STRING);
     let envelope = Value::Object(Map::from_iter([("notice".into(), NOTICE.into()), ("data".into(), data)]));
-    if is_error { CallToolResult::structured_error(envelope) } else { CallToolResult::structured(envelope) }
+    let mut result = if is_error {
+        CallToolResult::structured_error(envelope)
+    } else {
+        CallToolResult::structured(envelope)
+    };
+    result.content.extend(attachment);
+    result
 }
 
 fn advice(error: &Error) -> &'static str {
@@ -23,6 +44,8 @@ fn advice(error: &Error) -> &'static str {
         Error::KeyReused => {
             "This call moved no money. Read the earlier request with get_approval_status, or use a new idempotencyKey."
         }
+        Error::WouldWiden(_) => "Nothing changed. Only the card holder can raise a limit.",
+        Error::Conflict(_) => "Nothing changed. Read the request with get_approval_status.",
         Error::Seller(_) => {
             "No money moved and no idempotencyKey was used up. Check the url, or call again later."
         }

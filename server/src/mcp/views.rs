@@ -10,9 +10,14 @@ use purser_gateway::{
     AgentHandle, Error, Result,
     payments::{Report, Response},
 };
+use rmcp::model::{ContentBlock, ResourceContents};
 use serde_json::{Map, Value, json};
 
-use super::envelope::MAX_STRING;
+use super::envelope::{MAX_STRING, Output};
+
+/// A larger file is paged as base64, since clients refuse a larger message.
+const MAX_ATTACHMENT: usize = 3 * 1024 * 1024;
+const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 fn object(value: Value) -> Map<String, Value> {
     match value {
@@ -24,7 +29,18 @@ fn object(value: Value) -> Map<String, Value> {
 /// What a list shows of a request.
 pub fn summary(request: &Request) -> Map<String, Value> {
     let (transfer, value) = request.payment().unzip();
-    let Purpose::X402 { url, .. } = &request.ask.purpose;
+    let url = match &request.ask.purpose {
+        Purpose::X402 { url, .. } => Some(url),
+        Purpose::Send { .. } | Purpose::Withdrawal { .. } => None,
+    };
+    let fee = request.terms().and_then(|terms| terms.fee.as_ref()).map(|fee| {
+        let paid = request
+            .steps()
+            .last()
+            .and_then(|step| step.ending())
+            .map(|landing| fee.most.with_units(landing.fee_paid).decimal());
+        json!({ "asset": fee.most.symbol, "most": fee.most.decimal(), "paid": paid })
+    });
     object(json!({
         "requestId": request.id(),
         "status": request.status(),
@@ -35,15 +51,21 @@ pub fn summary(request: &Request) -> Map<String, Value> {
         "network": transfer.map(|transfer| &transfer.network),
         "payee": transfer.map(|transfer| transfer.payee),
         "transaction": request.transaction(),
-        "delivery": request.delivery(),
+        "fee": fee,
+        "delivery": url.map(|_| request.delivery()),
         "createdAt": request.ask.created_at,
     }))
 }
 
-pub fn report(agent: &AgentHandle, Report { request, response }: &Report, offset: usize) -> Result<Value> {
+pub fn report(agent: &AgentHandle, Report { request, response }: &Report, offset: usize) -> Result<Output> {
     let (url, status) = (&agent.settings().public_url, request.status());
-    let is_fixable =
-        status == Status::Rejected && request.reasons().iter().any(|reason| reason.code.is_in_policy());
+    let codes = || request.reasons().iter().map(|reason| reason.code).filter(|_| status == Status::Rejected);
+    let fix_url = match codes().find(|code| code.is_in_controls() || code.is_in_policy()) {
+        Some(code) if code.is_in_policy() => Some(url.policy_page(&agent.agent().id)),
+        other => other.map(|_| format!("{url}/settings")),
+    };
+    let is_fixable = fix_url.is_some() && codes().all(|code| code.is_in_controls() || code.is_in_policy());
+    let attachment = response.as_ref().and_then(|response| attachment(response, request.id().as_str()));
     let mut data = summary(request);
     data.extend([
         ("reasons".into(), json!(request.reasons())),
@@ -51,15 +73,32 @@ pub fn report(agent: &AgentHandle, Report { request, response }: &Report, offset
             "approvalUrl".into(),
             (status == Status::PendingApproval).then(|| url.request_page(request.id())).into(),
         ),
-        ("fixUrl".into(), is_fixable.then(|| url.policy_page(&request.ask.agent)).into()),
+        ("fixUrl".into(), fix_url.into()),
         ("response".into(), response.as_ref().map(|response| page(response, offset)).transpose()?.into()),
         ("next".into(), next(request, is_fixable).into()),
     ]);
-    Ok(data.into())
+    Ok(Output { data: data.into(), attachment })
+}
+
+fn is_attached(response: &Response) -> bool {
+    response.text().is_none() && response.body.len() <= MAX_ATTACHMENT
+}
+
+/// A file goes beside the data, as an image if a model can look at it.
+fn attachment(response: &Response, name: &str) -> Option<ContentBlock> {
+    let (kind, bytes) =
+        is_attached(response).then(|| (response.media_type(), BASE64_STANDARD.encode(&response.body)))?;
+    Some(if IMAGES.contains(&kind.as_str()) && !response.is_truncated {
+        ContentBlock::image(bytes, kind)
+    } else {
+        ContentBlock::resource(
+            ResourceContents::blob(bytes, format!("purser://responses/{name}")).with_mime_type(kind),
+        )
+    })
 }
 
 /// A resource that asked for no payment. Nothing is stored, so all that was read is given at once.
-pub fn free(response: &Response) -> Result<Value> {
+pub fn free(response: &Response) -> Result<Output> {
     let mut shown = page(response, 0)?;
     if let Some(fields) = shown.as_object_mut()
         && fields.remove("nextOffset").is_some()
@@ -67,19 +106,14 @@ pub fn free(response: &Response) -> Result<Value> {
         fields.insert("truncated".into(), true.into());
     }
     let next = "This resource is free: no money moved and no idempotencyKey was used up. If the body is truncated, fetch the url yourself.";
-    Ok(json!({ "free": true, "delivery": Delivery::Delivered, "response": shown, "next": next }))
+    let data = json!({ "free": true, "delivery": Delivery::Delivered, "response": shown, "next": next });
+    Ok(Output { data, attachment: attachment(response, "free") })
 }
 
-/// One page of a body, from a byte offset. Text stays text, and anything else is base64.
+/// One page of a body, from a byte offset. Text stays text; a file is attached, or paged as base64.
 fn page(response: &Response, offset: usize) -> Result<Value> {
     let bytes = &response.body;
-    let text = match std::str::from_utf8(bytes) {
-        // The size limit may have cut the last character in two.
-        Err(error) if response.is_truncated && error.error_len().is_none() => {
-            bytes.utf8_chunks().next().map(|chunk| chunk.valid())
-        }
-        text => text.ok().filter(|text| !text.contains('\0')),
-    };
+    let text = response.text();
     let total = text.map_or(bytes.len(), str::len);
     if offset > total {
         return Err(Error::Invalid(format!(
@@ -92,6 +126,7 @@ fn page(response: &Response, offset: usize) -> Result<Value> {
                 (text.floor_char_boundary(offset), text.floor_char_boundary(offset + MAX_STRING - 4));
             (text.get(start..end).unwrap_or_default().to_owned(), end)
         }
+        None if is_attached(response) => (String::new(), total),
         None => {
             let end = total.min(offset + MAX_STRING / 4 * 3);
             (BASE64_STANDARD.encode(bytes.get(offset..end).unwrap_or_default()), end)
@@ -100,7 +135,11 @@ fn page(response: &Response, offset: usize) -> Result<Value> {
     let mut fields = object(json!({ "status": response.status, "contentType": response.content_type }));
     fields.insert("body".into(), body.into());
     let extras = [
-        ("encoding", text.is_none().then(|| "base64".into())),
+        (
+            "encoding",
+            text.is_none().then(|| if is_attached(response) { "attachment" } else { "base64" }.into()),
+        ),
+        ("location", response.location.as_deref().map(Value::from)),
         ("nextOffset", (end < total).then(|| end.into())),
         ("totalBytes", (end - offset.min(end) < total).then(|| total.into())),
         ("truncated", response.is_truncated.then_some(Value::Bool(true))),
@@ -112,7 +151,17 @@ fn page(response: &Response, offset: usize) -> Result<Value> {
 /// Whether money moved, what to call now, and whether to use a new key.
 fn next(request: &Request, is_fixable: bool) -> &'static str {
     let was_declined = request.reasons().iter().any(|reason| reason.code == Code::Declined);
+    let is_transfer = request.ask.purpose.site().is_none();
     match (request.status(), request.delivery()) {
+        (Status::Submitted | Status::Stuck, _) if is_transfer => {
+            "The transfer is signed and not yet confirmed: call get_approval_status with waitSeconds 25, and do not send again under a new key."
+        }
+        (Status::Settled, _) if is_transfer => {
+            "The money was sent, so nothing more is needed; a new key would send it again."
+        }
+        (Status::Failed, _) if request.transaction().is_some() => {
+            "Only the network fee was paid and the transfer cannot land: to try again, use a new key."
+        }
         (Status::PendingApproval, _) => {
             "No money has moved: show the card holder approvalUrl, then call get_approval_status with waitSeconds 25, and do not ask again under a new key."
         }

@@ -6,11 +6,8 @@ use purser_domain::{
     policy::{Ceilings, Mode, OverLimit, Payees, Policy},
 };
 
-use super::{
-    PROTOCOLS,
-    form::{amount_text, last_day_text},
-};
-use crate::ui::{Card, Choice, Group, TextField};
+use super::{PROTOCOLS, form::last_day_text};
+use crate::ui::{Card, Choice, Group, TextField, amount_text};
 
 pub fn spending_and_limits(policy: Policy, ceilings: &Ceilings, currency: Currency) -> AnyView {
     let ceilings = format!(

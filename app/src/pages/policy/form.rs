@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use purser_domain::{
     ids::WalletId,
-    money::{Currency, Micros},
+    money::Currency,
     network::NetworkId,
     policy::{Mode, OverLimit, Payee, Payees, Policy, Protocol},
     time::{DAY, Timestamp},
@@ -12,7 +12,7 @@ use purser_domain::{
 use purser_gateway::Error;
 use serde::Deserialize;
 
-use crate::ui::words;
+use crate::ui::{read_amount, read_optional_amount, words};
 
 #[derive(Deserialize)]
 pub struct PolicyForm {
@@ -37,24 +37,14 @@ pub struct PolicyForm {
     networks: BTreeSet<NetworkId>,
 }
 
-pub fn amount_text(value: Micros) -> String {
-    purser_domain::decimal::format(value.millionths().unsigned_abs().into(), 6, 2)
-}
-
 /// A policy ends as its last day does, in UTC.
 pub fn last_day_text(expires_at: Option<Timestamp>) -> String {
     expires_at.map(|expiry| words::date(expiry - Duration::from_millis(1))).unwrap_or_default()
 }
 
-fn amount(label: &str, typed: &str, currency: Currency) -> Result<Micros, Error> {
-    let bare = typed.to_uppercase().replace(currency.code(), "").replace(currency.sign(), "");
-    bare.parse().map_err(|why| Error::Invalid(format!("{label}: {why}.")))
-}
-
 impl PolicyForm {
     /// What the form does not show is carried over from `current`.
     pub fn apply_to(&self, current: &Policy, currency: Currency) -> Result<Policy, Error> {
-        let threshold = Some(self.ask_above.as_str()).filter(|typed| !typed.trim().is_empty());
         let unshown = current
             .protocols
             .iter()
@@ -62,15 +52,15 @@ impl PolicyForm {
         Ok(Policy {
             spending: self.spending.is_some(),
             mode: self.mode,
-            per_payment: amount("Per payment", &self.per_payment, currency)?,
-            per_day: amount("Per 24 hours", &self.per_day, currency)?,
-            per_month: amount("Per 30 days", &self.per_month, currency)?,
+            per_payment: read_amount("Per payment", &self.per_payment, currency)?,
+            per_day: read_amount("Per 24 hours", &self.per_day, currency)?,
+            per_month: read_amount("Per 30 days", &self.per_month, currency)?,
             per_minute: self
                 .per_minute
                 .trim()
                 .parse()
                 .map_err(|_| Error::invalid("Payments a minute: expected a whole number such as 60."))?,
-            ask_above: threshold.map(|typed| amount("But ask above", typed, currency)).transpose()?,
+            ask_above: read_optional_amount("But ask above", &self.ask_above, currency)?,
             ask_new_payee: self.ask_new_payee.is_some(),
             over_limit: if self.ask_over_limit.is_some() { OverLimit::Ask } else { OverLimit::Deny },
             payees: self.payees()?,

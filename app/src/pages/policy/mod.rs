@@ -1,6 +1,7 @@
 //! One agent: what it has spent, its policy, and revoking it.
 
 mod editor;
+pub mod exceptions;
 mod form;
 mod presets;
 
@@ -27,8 +28,10 @@ use crate::{
 };
 
 /// The protocols that this version can carry out, each with its form value and label.
-const PROTOCOLS: [(Protocol, &str, &str); 1] =
-    [(Protocol::X402, "x402", "Buy from sites that charge (x402)")];
+const PROTOCOLS: [(Protocol, &str, &str); 2] = [
+    (Protocol::X402, "x402", "Buy from sites that charge (x402)"),
+    (Protocol::Send, "send", "Send money to an address"),
+];
 
 #[derive(Deserialize)]
 pub struct Arrival {
@@ -44,6 +47,7 @@ pub async fn page(
 ) -> Result<Response> {
     let agent = holder.agent(&id).await?;
     let (spending, wallets) = (holder.spending_of(&agent).await?, holder.wallets().await?);
+    let leases = holder.leases_of(&agent.id).await?;
     let notice = match (arrival.preset, arrival.done.as_deref()) {
         (Some(_), _) => Some((Tone::Warn, "Not saved yet. Check the values below, then save.")),
         (_, Some("connected")) => Some((
@@ -61,6 +65,7 @@ pub async fn page(
             </div>
             {notice.map(|(tone, text)| view! { <Notice tone>{text}</Notice> })}
             {usage(&holder, &agent, spending)}
+            {agent.revoked_at.is_none().then(|| exceptions::show(&holder, &agent, &leases))}
             {agent.revoked_at.is_none().then(|| controls(&holder, &agent, &wallets, arrival.preset))}
         }
     }))
@@ -98,8 +103,8 @@ fn usage(holder: &HolderHandle, agent: &Agent, spending: Spending) -> Vec<AnyVie
 
 fn controls(holder: &HolderHandle, agent: &Agent, wallets: &[Wallet], preset: Option<Preset>) -> AnyView {
     let (path, settings) = (format!("/agents/{}", agent.id), holder.settings());
-    let policy = preset.map_or_else(|| agent.policy.clone(), |preset| preset.applied_to(&agent.policy));
-    let presets = (preset.is_none() && agent.policy.per_payment == Micros::ZERO).then(|| {
+    let policy = preset.map_or_else(|| agent.granted.clone(), |preset| preset.applied_to(&agent.granted));
+    let presets = (preset.is_none() && agent.granted.per_payment == Micros::ZERO).then(|| {
         let links = Preset::ALL.map(|(name, label)| view! { <LinkButton href=format!("{path}?preset={name}") look=Look::Plain>{label}</LinkButton> });
         view! { <Section title="Start from a preset">{links}</Section> }
     });
@@ -134,7 +139,7 @@ pub async fn save(
     posted: Posted<PolicyForm>,
 ) -> Result<Done> {
     let agent = holder.agent(&id).await?;
-    let policy = posted.fields.apply_to(&agent.policy, holder.holder().currency)?;
+    let policy = posted.fields.apply_to(&agent.granted, holder.holder().currency)?;
     holder.set_policy(&agent.id, posted.fields.revision, &policy, posted.proof()).await?;
     Ok(Done::to(format!("/agents/{}?done=saved", agent.id)))
 }

@@ -10,8 +10,11 @@ pub use keys::{KeyError, Phrase, WalletKeys};
 use purser_domain::{
     B256,
     address::Address,
+    gas::Market,
     money::Units,
     network::{Asset, Family, Network},
+    price::{Feed, Round},
+    terms::Transfer,
     time::Timestamp,
 };
 
@@ -56,7 +59,17 @@ pub struct Sighting {
     pub transaction: String,
 }
 
-/// Read access to one network. A failed or empty read is an error, never a zero.
+/// A transaction in a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mined {
+    pub hash: B256,
+    pub block: u64,
+    pub block_hash: B256,
+    pub succeeded: bool,
+    pub fee: Units,
+}
+
+/// Access to one network. A failed or empty read is an error, never a zero.
 #[async_trait]
 pub trait Chain: Send + Sync {
     /// Checks that the endpoint serves this network.
@@ -85,6 +98,24 @@ pub trait Chain: Send + Sync {
         claim: B256,
         block: u64,
     ) -> Result<bool, ChainError>;
+
+    async fn round(&self, feed: &Feed) -> Result<Round, ChainError>;
+
+    async fn market(&self) -> Result<Market, ChainError>;
+
+    /// The gas that the transfer needs, or the network's words for why it would fail.
+    async fn estimate(&self, transfer: &Transfer, asset: &Asset) -> Result<Result<u64, String>, ChainError>;
+
+    /// How many transactions `owner` had sent by that block, which is its next nonce.
+    async fn sent_count(&self, owner: Address, block: u64) -> Result<u64, ChainError>;
+
+    /// Sending what the network already has is no error. Success proves nothing about inclusion.
+    async fn broadcast(&self, raw: &[u8]) -> Result<(), ChainError>;
+
+    /// `None` proves nothing: the endpoint may be behind, or have dropped its index.
+    async fn mined(&self, hash: B256, gas_limit: u64) -> Result<Option<Mined>, ChainError>;
+
+    async fn transactions_in(&self, block: u64) -> Result<Vec<B256>, ChainError>;
 }
 
 /// Opens the network's RPC endpoint. Nothing is sent until the first read.

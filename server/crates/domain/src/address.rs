@@ -11,7 +11,27 @@ pub enum Address {
 #[error("an address is 0x and 40 hexadecimal digits")]
 pub struct BadAddress;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadRecipient {
+    #[error(transparent)]
+    Malformed(#[from] BadAddress),
+    #[error("its capital letters do not match its checksum, so it has a typing error; copy it again")]
+    Checksum,
+    #[error("money sent to the zero address is lost")]
+    Zero,
+}
+
 impl Address {
+    /// For an address that money is about to be sent to. Mixed case must be the EIP-55 checksum.
+    pub fn recipient(text: &str) -> Result<Self, BadRecipient> {
+        let (address, digits): (Self, _) = (text.parse()?, text.trim().get(2..).unwrap_or_default());
+        let is_mixed = digits != digits.to_lowercase() && digits != digits.to_uppercase();
+        if is_mixed && !address.to_string().ends_with(digits) {
+            return Err(BadRecipient::Checksum);
+        }
+        if address.is_zero() { Err(BadRecipient::Zero) } else { Ok(address) }
+    }
+
     /// Money sent to the zero address is lost.
     pub fn is_zero(self) -> bool {
         let Self::Evm(address) = self;

@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use crate::{
     ids::{AgentId, ClientId, DeviceId, RequestId, WalletId},
     intent::Evidence,
-    policy::Policy,
+    money::Micros,
+    policy::{Controls, Limit, Policy},
     reason::Code,
     request::{Authority, Delivery, Status},
     terms::{Purpose, Terms},
@@ -43,6 +44,28 @@ pub enum Event<'a> {
         policy: &'a Policy,
         evidence: Option<&'a Evidence>,
     },
+    PolicyTightened {
+        agent: &'a AgentId,
+        limit: Limit,
+        value: Micros,
+    },
+    TighteningLifted {
+        agent: &'a AgentId,
+        evidence: &'a Evidence,
+    },
+    ControlsChanged {
+        controls: &'a Controls,
+        evidence: Option<&'a Evidence>,
+    },
+    LeaseEnded {
+        lease: &'a RequestId,
+    },
+    TransactionSigned {
+        request: &'a RequestId,
+        nonce: u64,
+        hash: B256,
+        is_empty: bool,
+    },
     AgentRevoked {
         agent: &'a AgentId,
     },
@@ -56,7 +79,7 @@ pub enum Event<'a> {
     /// A request was made, or its terms or authority changed.
     RequestDecided {
         request: &'a RequestId,
-        agent: &'a AgentId,
+        agent: Option<&'a AgentId>,
         status: Status,
         purpose: &'a Purpose,
         terms: Option<&'a Terms>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     money::{Micros, OutOfRange, Units},
-    request::Step,
+    request::Draw,
     time::{DAY, Timestamp},
 };
 
@@ -77,7 +77,7 @@ pub struct Usage {
 
 impl Budget {
     pub fn usage(&self, now: Timestamp) -> Usage {
-        let with_reserved = |settled: Micros| settled.checked_add(self.reserved).unwrap_or(Micros::ABSURD);
+        let with_reserved = |settled: Micros| settled.saturating_add(self.reserved);
         Usage {
             day: with_reserved(self.settled_today),
             month: with_reserved(self.settled_this_month),
@@ -97,7 +97,7 @@ impl Budget {
         Ok(is_new.then_some(mark))
     }
 
-    /// Takes back a settlement that a reorganisation undid. The caller lowers the marks after `settled_at`.
+    /// Takes back a settlement that was undone or restated. The caller lowers the marks after `settled_at`.
     pub fn unsettle(
         &mut self,
         value: Micros,
@@ -131,15 +131,19 @@ pub struct Balance {
 }
 
 impl Holding {
-    /// Takes a step's old state off the totals and puts its new one on.
-    pub fn shift(&mut self, old: Option<&Step>, new: Option<&Step>) -> Result<(), OutOfRange> {
-        let units = |step: Option<&Step>, counts: fn(&Step) -> bool| {
-            step.filter(|step| counts(step)).map_or(Units::ZERO, |step| step.transfer.amount.units)
+    pub fn add(&mut self, draw: Draw<'_>) -> Result<(), OutOfRange> {
+        *self = Self {
+            reserved: self.reserved.checked_add(draw.reserved)?,
+            spent_ever: self.spent_ever.checked_add(draw.spent)?,
         };
-        let moved =
-            |total: Units, counts| total.checked_sub(units(old, counts))?.checked_add(units(new, counts));
-        self.reserved = moved(self.reserved, Step::is_open)?;
-        self.spent_ever = moved(self.spent_ever, |step| step.landing().is_some())?;
+        Ok(())
+    }
+
+    pub fn remove(&mut self, draw: Draw<'_>) -> Result<(), OutOfRange> {
+        *self = Self {
+            reserved: self.reserved.checked_sub(draw.reserved)?,
+            spent_ever: self.spent_ever.checked_sub(draw.spent)?,
+        };
         Ok(())
     }
 

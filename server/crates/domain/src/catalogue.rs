@@ -1,150 +1,211 @@
-//! The networks and tokens that Purser knows. Decimals, addresses and signing domains come only from here.
+//! The networks, tokens and price feeds that Purser knows. Decimals, addresses and signing domains come only from here.
 
 use std::{sync::LazyLock, time::Duration};
 
-use alloy_primitives::address;
+use alloy_primitives::{Address as Contract, address};
 
 use crate::{
     address::Address,
-    money::Currency,
-    network::{Asset, Family, Network, NetworkId, Networks, Realm},
+    money::{Currency, Units},
+    network::{Asset, Family, Network, NetworkId, Networks, Realm, Token},
+    price::{Dollars, Feed},
+    time::HOUR,
 };
 
-/// What a main network and its test network have in common.
-struct Pace {
-    confirmations: u64,
-    poll_seconds: u64,
-    log_span: u64,
+fn stablecoin(symbol: &'static str, peg: Currency, contract: Contract, domain_name: &'static str) -> Asset {
+    let token = Token { contract: Address::Evm(contract), domain_name, domain_version: "2" };
+    Asset { symbol, decimals: 6, priced_as: peg.code(), token: Some(token) }
 }
 
-const BASE: Pace = Pace { confirmations: 3, poll_seconds: 2, log_span: 500 };
-const ETHEREUM: Pace = Pace { confirmations: 3, poll_seconds: 6, log_span: 500 };
-const AVALANCHE: Pace = Pace { confirmations: 1, poll_seconds: 2, log_span: 500 };
-const MONAD: Pace = Pace { confirmations: 3, poll_seconds: 1, log_span: 100 };
-
-struct Entry {
-    chain_id: u64,
-    realm: Realm,
-    name: &'static str,
-    slug: &'static str,
-    pace: Pace,
-    rpc_url: &'static str,
-    explorer: &'static str,
-    usdc: (alloy_primitives::Address, &'static str),
+pub fn usdc(contract: Contract, domain_name: &'static str) -> Asset {
+    stablecoin("USDC", Currency::Usd, contract, domain_name)
 }
 
-const ENTRIES: [Entry; 8] = [
-    Entry {
-        chain_id: 8453,
-        realm: Realm::Main,
-        name: "Base",
-        slug: "base",
-        pace: BASE,
-        rpc_url: "https://mainnet.base.org",
-        explorer: "https://basescan.org",
-        usdc: (address!("0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913"), "USD Coin"),
-    },
-    Entry {
-        chain_id: 1,
-        realm: Realm::Main,
-        name: "Ethereum",
-        slug: "ethereum",
-        pace: ETHEREUM,
-        rpc_url: "https://ethereum-rpc.publicnode.com",
-        explorer: "https://etherscan.io",
-        usdc: (address!("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"), "USD Coin"),
-    },
-    Entry {
-        chain_id: 43114,
-        realm: Realm::Main,
-        name: "Avalanche",
-        slug: "avalanche",
-        pace: AVALANCHE,
-        rpc_url: "https://api.avax.network/ext/bc/C/rpc",
-        explorer: "https://snowtrace.io",
-        usdc: (address!("0xB97EF9Ef8734C71904D8002F8b6Bc66Dd9c48a6E"), "USD Coin"),
-    },
-    Entry {
-        chain_id: 143,
-        realm: Realm::Main,
-        name: "Monad",
-        slug: "monad",
-        pace: MONAD,
-        rpc_url: "https://rpc.monad.xyz",
-        explorer: "https://monadscan.com",
-        usdc: (address!("0x754704Bc059F8C67012fEd69BC8A327a5aafb603"), "USDC"),
-    },
-    Entry {
-        chain_id: 84532,
-        realm: Realm::Test,
-        name: "Base Sepolia",
-        slug: "base-sepolia",
-        pace: BASE,
-        rpc_url: "https://sepolia.base.org",
-        explorer: "https://sepolia.basescan.org",
-        usdc: (address!("0x036CbD53842c5426634e7929541eC2318f3dCF7e"), "USDC"),
-    },
-    Entry {
-        chain_id: 11_155_111,
-        realm: Realm::Test,
-        name: "Ethereum Sepolia",
-        slug: "sepolia",
-        pace: ETHEREUM,
-        rpc_url: "https://ethereum-sepolia-rpc.publicnode.com",
-        explorer: "https://sepolia.etherscan.io",
-        usdc: (address!("0x1c7D4B196Cb0C7B01d743Fbc6116a902379C7238"), "USDC"),
-    },
-    Entry {
-        chain_id: 43113,
-        realm: Realm::Test,
-        name: "Avalanche Fuji",
-        slug: "avalanche-fuji",
-        pace: AVALANCHE,
-        rpc_url: "https://api.avax-test.network/ext/bc/C/rpc",
-        explorer: "https://testnet.snowtrace.io",
-        usdc: (address!("0x5425890298aed601595a70AB815c96711a31Bc65"), "USD Coin"),
-    },
-    Entry {
-        chain_id: 10143,
-        realm: Realm::Test,
-        name: "Monad Testnet",
-        slug: "monad-testnet",
-        pace: MONAD,
-        rpc_url: "https://testnet-rpc.monad.xyz",
-        explorer: "https://testnet.monadscan.com",
-        usdc: (address!("0x534b2f3A21130d7a60830c2Df862319e593943A3"), "USDC"),
-    },
-];
+fn eurc(contract: Contract, domain_name: &'static str) -> Asset {
+    stablecoin("EURC", Currency::Eur, contract, domain_name)
+}
 
-pub fn usdc(contract: alloy_primitives::Address, domain_name: &'static str) -> Asset {
-    Asset {
-        symbol: "USDC",
-        decimals: 6,
-        peg: Currency::Usd,
+/// A network's own coin, which pays for gas.
+pub fn coin(symbol: &'static str) -> Asset {
+    Asset { symbol, decimals: 18, priced_as: symbol, token: None }
+}
+
+fn coin_feed(unit: &'static str, contract: Contract, max_age_hours: u32, floor: Dollars) -> Feed {
+    Feed {
+        unit,
         contract: Address::Evm(contract),
-        domain_name,
-        domain_version: "2",
+        max_age: HOUR * max_age_hours,
+        plausible: floor..=Dollars::cents(100_000_000),
     }
 }
 
-fn network(entry: Entry) -> Network {
-    Network {
-        id: NetworkId::evm(entry.chain_id),
-        family: Family::Evm { chain_id: entry.chain_id },
-        realm: entry.realm,
-        name: entry.name,
-        slug: entry.slug,
-        confirmations: entry.pace.confirmations,
-        poll_every: Duration::from_secs(entry.pace.poll_seconds),
-        log_span: entry.pace.log_span,
-        rpc_url: entry.rpc_url.to_owned(),
-        explorer: Some(entry.explorer),
-        assets: vec![usdc(entry.usdc.0, entry.usdc.1)],
+/// It may rest from Friday night to Monday, and report only daily besides.
+fn euro_feed(contract: Contract) -> Feed {
+    Feed {
+        unit: "EUR",
+        contract: Address::Evm(contract),
+        max_age: HOUR * 74,
+        plausible: Dollars::cents(50)..=Dollars::cents(200),
     }
+}
+
+const ETH_FLOOR: Dollars = Dollars::cents(1_000);
+
+/// A test network with nothing on it, to build on.
+pub fn evm(chain_id: u64, name: &'static str, slug: &'static str, rpc_url: &str) -> Network {
+    Network {
+        id: NetworkId::evm(chain_id),
+        family: Family::Evm { chain_id },
+        realm: Realm::Test,
+        name,
+        slug,
+        confirmations: 3,
+        poll_every: Duration::from_secs(2),
+        log_span: 500,
+        bills_gas_limit: false,
+        data_fee_allowance: Units::ZERO,
+        rpc_url: rpc_url.to_owned(),
+        explorer: None,
+        assets: Vec::new(),
+        feeds: Vec::new(),
+    }
+}
+
+/// A test network that works as `main` does.
+fn test_twin(main: &Network, test: Network, explorer: &'static str, tokens: Vec<Asset>) -> Network {
+    let Network { id, family, realm, name, slug, rpc_url, feeds, .. } = test;
+    let assets = tokens.into_iter().chain(main.coin().cloned()).collect();
+    Network {
+        id,
+        family,
+        realm,
+        name,
+        slug,
+        rpc_url,
+        feeds,
+        assets,
+        explorer: Some(explorer),
+        ..main.clone()
+    }
+}
+
+fn base() -> [Network; 2] {
+    let main = Network {
+        realm: Realm::Main,
+        // Five millionths of an ether, for the cost of posting a transfer to Ethereum.
+        data_fee_allowance: Units(5_000_000_000_000),
+        explorer: Some("https://basescan.org"),
+        assets: vec![
+            usdc(address!("0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913"), "USD Coin"),
+            eurc(address!("0x60a3E35Cc302bFA44Cb288Bc5a4F316Fdb1adb42"), "EURC"),
+            coin("ETH"),
+        ],
+        feeds: vec![
+            coin_feed("ETH", address!("0x71041dddad3595F9CEd3DcCFBe3D1F4b0a16Bb70"), 2, ETH_FLOOR),
+            euro_feed(address!("0xc91D87E81faB8f93699ECf7Ee9B44D11e1D53F0F")),
+        ],
+        ..evm(8453, "Base", "base", "https://mainnet.base.org")
+    };
+    let tokens = vec![
+        usdc(address!("0x036CbD53842c5426634e7929541eC2318f3dCF7e"), "USDC"),
+        eurc(address!("0x808456652fdb597867f38412077A9182bf77359F"), "EURC"),
+    ];
+    let test = test_twin(
+        &main,
+        evm(84532, "Base Sepolia", "base-sepolia", "https://sepolia.base.org"),
+        "https://sepolia.basescan.org",
+        tokens,
+    );
+    [main, test]
+}
+
+fn ethereum() -> [Network; 2] {
+    let main = Network {
+        realm: Realm::Main,
+        poll_every: Duration::from_secs(6),
+        explorer: Some("https://etherscan.io"),
+        assets: vec![
+            usdc(address!("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"), "USD Coin"),
+            eurc(address!("0x1aBaEA1f7C830bD89Acc67eC4af516284b1bC33c"), "Euro Coin"),
+            coin("ETH"),
+        ],
+        feeds: vec![
+            coin_feed("ETH", address!("0x5f4eC3Df9cbd43714FE2740f5E3616155c5b8419"), 2, ETH_FLOOR),
+            euro_feed(address!("0xb49f677943BC038e9857d61E7d053CaA2C1734C1")),
+        ],
+        ..evm(1, "Ethereum", "ethereum", "https://ethereum-rpc.publicnode.com")
+    };
+    let tokens = vec![
+        usdc(address!("0x1c7D4B196Cb0C7B01d743Fbc6116a902379C7238"), "USDC"),
+        eurc(address!("0x08210F9170F89Ab7658F0B5E3fF39b0E03C594D4"), "EURC"),
+    ];
+    let test = test_twin(
+        &main,
+        evm(11_155_111, "Ethereum Sepolia", "sepolia", "https://ethereum-sepolia-rpc.publicnode.com"),
+        "https://sepolia.etherscan.io",
+        tokens,
+    );
+    [main, test]
+}
+
+fn avalanche() -> [Network; 2] {
+    let main = Network {
+        realm: Realm::Main,
+        confirmations: 1,
+        explorer: Some("https://snowtrace.io"),
+        assets: vec![
+            usdc(address!("0xB97EF9Ef8734C71904D8002F8b6Bc66Dd9c48a6E"), "USD Coin"),
+            eurc(address!("0xC891EB4cbdEFf6e073e859e987815Ed1505c2ACD"), "Euro Coin"),
+            coin("AVAX"),
+        ],
+        feeds: vec![coin_feed(
+            "AVAX",
+            address!("0x0A77230d17318075983913bC2145DB16C7366156"),
+            25,
+            Dollars::cents(5),
+        )],
+        ..evm(43114, "Avalanche", "avalanche", "https://api.avax.network/ext/bc/C/rpc")
+    };
+    let tokens = vec![
+        usdc(address!("0x5425890298aed601595a70AB815c96711a31Bc65"), "USD Coin"),
+        eurc(address!("0x5e44db7996c682e92a960b65ac713a54ad815c6b"), "Euro Coin"),
+    ];
+    let test = test_twin(
+        &main,
+        evm(43113, "Avalanche Fuji", "avalanche-fuji", "https://api.avax-test.network/ext/bc/C/rpc"),
+        "https://testnet.snowtrace.io",
+        tokens,
+    );
+    [main, test]
+}
+
+fn monad() -> [Network; 2] {
+    let main = Network {
+        realm: Realm::Main,
+        poll_every: Duration::from_secs(1),
+        log_span: 100,
+        bills_gas_limit: true,
+        explorer: Some("https://monadscan.com"),
+        assets: vec![usdc(address!("0x754704Bc059F8C67012fEd69BC8A327a5aafb603"), "USDC"), coin("MON")],
+        feeds: vec![
+            coin_feed("MON", address!("0xBcD78f76005B7515837af6b50c7C52BCf73822fb"), 25, Dollars(10_000)),
+            euro_feed(address!("0x00D7E359c8CE46168eFDD4D65b708fFb16c4b99a")),
+        ],
+        ..evm(143, "Monad", "monad", "https://rpc.monad.xyz")
+    };
+    let tokens = vec![usdc(address!("0x534b2f3A21130d7a60830c2Df862319e593943A3"), "USDC")];
+    let test = test_twin(
+        &main,
+        evm(10143, "Monad Testnet", "monad-testnet", "https://testnet-rpc.monad.xyz"),
+        "https://testnet.monadscan.com",
+        tokens,
+    );
+    [main, test]
 }
 
 pub fn networks() -> &'static Networks {
-    static NETWORKS: LazyLock<Networks> = LazyLock::new(|| Networks::new(ENTRIES.map(network).into()));
+    static NETWORKS: LazyLock<Networks> =
+        LazyLock::new(|| Networks::new([base(), ethereum(), avalanche(), monad()].concat()));
     &NETWORKS
 }
 

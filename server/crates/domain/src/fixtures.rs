@@ -40,5 +40,5 @@ pub fn terms(price: &str) -> Terms {
         payee: PAYEE.parse().unwrap(),
         amount: network.assets[0].amount(Units(value.millionths().try_into().unwrap())),
     };
-    Terms { transfer, value: Some(value) }
+    Terms { transfer, value: Some(value), fee: None }
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     ids::{AgentId, ConnectionId, RequestId},
     money::Currency,
-    policy::Policy,
+    policy::{Controls, LeaseTerms, Policy, Tightening},
     terms::{Purpose, Terms},
     time::Timestamp,
 };
@@ -17,13 +17,14 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub request: RequestId,
-    pub agent: AgentId,
+    pub agent: Option<AgentId>,
     pub purpose: Purpose,
     pub terms: Terms,
     pub currency: Currency,
     pub expires_at: Timestamp,
     /// The holder lets this request pass the agent's own limits.
     pub over_limit: bool,
+    pub lease: Option<LeaseTerms>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,6 +36,8 @@ pub enum Intent<'a> {
     Connect { connection: &'a ConnectionId, policy: &'a Policy },
     CreateAgent { name: &'a str, policy: &'a Policy },
     AddPasskey,
+    SetControls(&'a Controls),
+    LiftTightening { agent: &'a AgentId, tightening: &'a Tightening },
 }
 
 impl Intent<'_> {
@@ -53,10 +56,8 @@ impl Intent<'_> {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Evidence {
-    Passkey {
-        nonce: B256,
-        assertion: serde_json::Value,
-    },
+    /// With the public key that it was checked against, so that a receipt can check it again.
+    Passkey { nonce: B256, assertion: serde_json::Value, credential: serde_json::Value },
     /// A signed-in session with no passkey. Only the sandbox accepts it.
     Session,
     /// A test control. Only the sandbox accepts it.

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod budget;
 pub mod catalogue;
 pub mod decimal;
+pub mod gas;
 pub mod ids;
 pub mod intent;
 pub mod money;
@@ -22,7 +23,7 @@ pub mod x402;
 #[cfg(test)]
 mod fixtures;
 
-pub use alloy_primitives::B256;
+pub use alloy_primitives::{B256, Bytes};
 
 /// Stores a type as the text that `Display` writes and `FromStr` reads.
 macro_rules! serde_as_text {

@@ -32,6 +32,14 @@ impl Currency {
         }
     }
 
+    /// For estimates and market values, where millionths would be noise.
+    pub fn show_rounded(self, value: Micros) -> String {
+        match value.0 {
+            1..5_000 => format!("under {}0.01", self.sign()),
+            millionths => self.show(Micros(millionths.saturating_add(5_000) / 10_000 * 10_000)),
+        }
+    }
+
     /// For people: `$1,250.00`.
     pub fn show(self, value: Micros) -> String {
         format!("{}{}", self.sign(), decimal::format_grouped(value.wide(), Micros::DECIMALS))
@@ -70,6 +78,15 @@ impl Micros {
 
     pub fn checked_sub(self, other: Self) -> Result<Self, OutOfRange> {
         Self::new(self.0 - other.0)
+    }
+
+    /// For totals that are only compared with limits: too much stays too much.
+    pub fn saturating_add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0)).min(Self::ABSURD)
+    }
+
+    pub(crate) fn saturating(millionths: alloy_primitives::U256) -> Self {
+        Self(millionths.saturating_to()).min(Self::ABSURD)
     }
 
     /// What is left of this limit once `used` is taken.

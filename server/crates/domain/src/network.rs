@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     address::Address,
     catalogue,
-    money::{Amount, Currency, Units},
+    money::{Amount, Units},
+    price::Feed,
 };
 
 /// A CAIP-2 identifier, such as `eip155:8453`.
@@ -83,9 +84,14 @@ pub struct Network {
     pub poll_every: Duration,
     /// The most blocks that one query for logs may span.
     pub log_span: u64,
+    /// Monad charges for the gas limit, not the gas used.
+    pub bills_gas_limit: bool,
+    /// Reserved on top of gas, for a rollup's data fee.
+    pub data_fee_allowance: Units,
     pub rpc_url: String,
     pub explorer: Option<&'static str>,
     pub assets: Vec<Asset>,
+    pub feeds: Vec<Feed>,
 }
 
 impl Network {
@@ -105,6 +111,17 @@ impl Network {
         self.assets.iter().find(|asset| asset.symbol.eq_ignore_ascii_case(symbol.trim()))
     }
 
+    /// The network's own coin, which pays for gas.
+    pub fn coin(&self) -> Option<&Asset> {
+        self.assets.iter().find(|asset| asset.token.is_none())
+    }
+
+    pub fn asset_at(&self, contract: Address) -> Option<(&Asset, &Token)> {
+        self.assets
+            .iter()
+            .find_map(|asset| Some((asset, asset.token.as_ref().filter(|token| token.contract == contract)?)))
+    }
+
     pub fn transaction_url(&self, transaction: &str) -> Option<String> {
         self.explorer.map(|explorer| format!("{explorer}/tx/{transaction}"))
     }
@@ -114,7 +131,14 @@ impl Network {
 pub struct Asset {
     pub symbol: &'static str,
     pub decimals: u8,
-    pub peg: Currency,
+    /// The currency that it is pegged to, or its own symbol.
+    pub priced_as: &'static str,
+    /// `None` for a network's own coin.
+    pub token: Option<Token>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
     pub contract: Address,
     /// The EIP-712 domain's name and version. They differ by chain, so a seller's are never used.
     pub domain_name: &'static str,

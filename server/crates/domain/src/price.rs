@@ -1,67 +1,116 @@
 //! What an amount is worth in the account currency.
 
+use std::{ops::RangeInclusive, time::Duration};
+
 use alloy_primitives::U256;
 
 use crate::{
-    money::{Amount, Currency, Micros},
-    network::{Asset, Realm},
+    address::Address,
+    money::{Amount, Micros},
+    time::{MINUTE, Timestamp},
 };
 
-/// Millionths of the account currency for one whole coin, as a fraction so that nothing is rounded twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Price {
-    numerator: u128,
-    denominator: u128,
+/// A price in hundred-millionths of a US dollar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Dollars(pub u128);
+
+impl Dollars {
+    pub const ONE: Self = Self::cents(100);
+
+    pub const fn cents(cents: u128) -> Self {
+        Self(cents * 1_000_000)
+    }
+
+    /// The fixed price of a currency or a coin on test networks.
+    pub fn on_test_networks(unit: &str) -> Option<Self> {
+        let cents = [("EUR", 110), ("ETH", 300_000), ("AVAX", 3_000), ("MON", 5)];
+        cents.into_iter().find(|(name, _)| *name == unit).map(|(_, cents)| Self::cents(cents))
+    }
 }
 
-/// The dollar price of a euro on test networks.
-const TEST_EURO: u128 = 1_100_000;
-const ONE: u128 = 1_000_000;
+/// A Chainlink feed of one unit's price in US dollars.
+#[derive(Clone, Debug)]
+pub struct Feed {
+    pub unit: &'static str,
+    pub contract: Address,
+    pub max_age: Duration,
+    /// A price near zero would let any amount through, so one outside this is taken for a fault.
+    pub plausible: RangeInclusive<Dollars>,
+}
+
+/// What a feed last reported.
+#[derive(Clone, Copy, Debug)]
+pub struct Round {
+    pub price: Dollars,
+    pub updated_at: Timestamp,
+}
+
+impl Feed {
+    pub fn price_in(&self, round: Round, now: Timestamp) -> Option<Dollars> {
+        let is_current = now.since(round.updated_at) <= self.max_age && round.updated_at <= now + MINUTE * 2;
+        (is_current && self.plausible.contains(&round.price)).then_some(round.price)
+    }
+}
+
+/// An asset's price in the account currency, as a fraction so that nothing is rounded twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Price {
+    pub asset: Dollars,
+    pub currency: Dollars,
+}
 
 impl Price {
-    const PAR: Self = Self { numerator: ONE, denominator: 1 };
-
-    /// The price that needs no feed: par for a stablecoin in its own currency, a fixed one on test networks.
-    pub fn fixed(asset: &Asset, realm: Realm, currency: Currency) -> Option<Self> {
-        let in_dollars = |currency| if currency == Currency::Eur { TEST_EURO } else { ONE };
-        match (asset.peg, realm) {
-            (peg, _) if peg == currency => Some(Self::PAR),
-            (peg, Realm::Test) => {
-                Some(Self { numerator: in_dollars(peg) * ONE, denominator: in_dollars(currency) })
-            }
-            (_, Realm::Main) => None,
-        }
-    }
+    /// A stablecoin in its own currency.
+    pub const PAR: Self = Self { asset: Dollars::ONE, currency: Dollars::ONE };
 
     /// Rounds up, so that no payment is too small to count. An absurd amount is worth more than any limit.
     pub fn value(self, amount: &Amount) -> Micros {
         let scale = U256::from(10).saturating_pow(U256::from(amount.decimals));
-        let value = (U256::from(amount.units.0) * U256::from(self.numerator))
-            .div_ceil(scale.saturating_mul(U256::from(self.denominator)));
-        Micros::new(value.saturating_to()).map_or(Micros::ABSURD, |value| value.min(Micros::ABSURD))
+        let worth =
+            (U256::from(amount.units.0) * U256::from(self.asset.0)).saturating_mul(U256::from(1_000_000));
+        Micros::saturating(worth.div_ceil(scale.saturating_mul(U256::from(self.currency.0.max(1)))))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::base_sepolia, money::Units};
+    use crate::{
+        catalogue,
+        fixtures::{NOW, base_sepolia},
+        money::Units,
+        time::HOUR,
+    };
 
-    fn worth(units: u128, realm: Realm, currency: Currency) -> Option<String> {
-        let usdc = &base_sepolia().assets[0];
-        Price::fixed(usdc, realm, currency).map(|price| price.value(&usdc.amount(Units(units))).to_string())
+    #[test]
+    fn values_are_exact_round_up_and_never_wrap() {
+        let worth = |symbol, units, asset, currency| {
+            let amount = base_sepolia().asset(symbol).unwrap().amount(Units(units));
+            Price { asset: Dollars::cents(asset), currency: Dollars::cents(currency) }
+                .value(&amount)
+                .to_string()
+        };
+        assert_eq!(worth("USDC", 1_100_000, 100, 110), "1");
+        assert_eq!(worth("EURC", 1_210_000, 110, 100), "1.331");
+        assert_eq!(worth("ETH", 10u128.pow(15), 300_000, 100), "3");
+        assert_eq!(worth("ETH", 1, 300_000, 100), "0.000001");
+        assert_eq!(worth("USDC", u128::MAX, 100, 100), "1000000000000");
     }
 
     #[test]
-    fn a_stablecoin_is_at_par_only_in_its_own_currency() {
-        assert_eq!(worth(250_000, Realm::Main, Currency::Usd).unwrap(), "0.25");
-        assert_eq!(worth(250_000, Realm::Main, Currency::Eur), None);
-        assert_eq!(worth(1_100_000, Realm::Test, Currency::Eur).unwrap(), "1");
-    }
-
-    #[test]
-    fn values_round_up_and_never_wrap() {
-        assert_eq!(worth(1, Realm::Test, Currency::Eur).unwrap(), "0.000001");
-        assert_eq!(worth(u128::MAX, Realm::Main, Currency::Usd).unwrap(), "1000000000000");
+    fn only_a_currency_feed_may_rest_over_a_weekend() {
+        let price = |unit, cents, updated_at| {
+            let feed = catalogue::networks()
+                .called("base")
+                .unwrap()
+                .feeds
+                .iter()
+                .find(|feed| feed.unit == unit)
+                .unwrap();
+            feed.price_in(Round { price: Dollars::cents(cents), updated_at }, *NOW).is_some()
+        };
+        assert!(price("EUR", 110, *NOW - HOUR * 60) && price("ETH", 300_000, *NOW - HOUR));
+        assert!(!price("EUR", 110, *NOW - HOUR * 80) && !price("ETH", 300_000, *NOW - HOUR * 60));
+        assert!(!price("ETH", 1, *NOW) && !price("EUR", 0, *NOW) && !price("EUR", 110, *NOW + HOUR));
     }
 }

@@ -17,6 +17,11 @@ pub enum Code {
     PerDayLimit,
     PerMonthLimit,
     PerMinuteLimit,
+    // What the holder has set over all their agents.
+    AccountFrozen,
+    HolderPerPayment,
+    HolderPerDay,
+    HolderPerMonth,
     // The operator's ceilings.
     CeilingPerPayment,
     CeilingPerDay,
@@ -26,6 +31,8 @@ pub enum Code {
     AgentRevoked,
     AboveMaxAmount,
     InsufficientFunds,
+    InsufficientGas,
+    WouldFail,
     TooManyWaiting,
     PriceUnavailable,
     NetworkUnavailable,
@@ -42,6 +49,7 @@ pub enum Code {
     NewPayee,
     PayeeChanged,
     TermsChanged,
+    Withdrawal,
     // How a request ended, or why it is stuck.
     Declined,
     ApprovalExpired,
@@ -50,6 +58,10 @@ pub enum Code {
     ResourceFree,
     NeverCollected,
     Reorganised,
+    Cancelled,
+    Recalled,
+    Reverted,
+    NonceTaken,
 }
 
 impl Code {
@@ -68,6 +80,14 @@ impl Code {
                 | PerDayLimit
                 | PerMonthLimit
                 | PerMinuteLimit
+        )
+    }
+
+    /// Whether the holder could lift this refusal in their settings.
+    pub fn is_in_controls(self) -> bool {
+        matches!(
+            self,
+            Self::AccountFrozen | Self::HolderPerPayment | Self::HolderPerDay | Self::HolderPerMonth
         )
     }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     address::Address,
+    gas::Fee,
     ids::WalletId,
     money::{Amount, Micros},
     network::{NetworkId, Realm},
@@ -22,25 +23,37 @@ pub enum Purpose {
         /// Covers the whole call. It is keyed, because headers and body may hold secrets.
         call_digest: B256,
     },
+    /// A transfer that an agent asks for. The digest covers wallet, network, payee, asset and amount.
+    Send { digest: B256 },
+    /// A transfer that the holder makes for themselves.
+    Withdrawal { digest: B256 },
 }
 
 impl Purpose {
+    pub fn is_withdrawal(&self) -> bool {
+        matches!(self, Self::Withdrawal { .. })
+    }
+
     pub fn protocol(&self) -> Protocol {
         match self {
             Self::X402 { .. } => Protocol::X402,
+            Self::Send { .. } | Self::Withdrawal { .. } => Protocol::Send,
         }
     }
 
     pub fn site(&self) -> Option<&Site> {
         match self {
             Self::X402 { site, .. } => Some(site),
+            Self::Send { .. } | Self::Withdrawal { .. } => None,
         }
     }
 
     /// Equal for identical purchases, whatever key they were made under.
     pub fn fingerprint(&self) -> B256 {
         match self {
-            Self::X402 { call_digest, .. } => *call_digest,
+            Self::X402 { call_digest: digest, .. } | Self::Send { digest } | Self::Withdrawal { digest } => {
+                *digest
+            }
         }
     }
 }
@@ -71,4 +84,14 @@ pub struct Terms {
     pub transfer: Transfer,
     /// In the account currency. Without a price there is none, and the request is refused.
     pub value: Option<Micros>,
+    /// For a transaction that the wallet sends itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fee: Option<Fee>,
+}
+
+impl Terms {
+    /// The most that the request can cost, which is what counts against limits.
+    pub fn total(&self) -> Option<Micros> {
+        Some(self.value?.saturating_add(self.fee.as_ref().map_or(Some(Micros::ZERO), |fee| fee.value)?))
+    }
 }

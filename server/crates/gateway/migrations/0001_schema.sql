@@ -13,6 +13,10 @@ CREATE TABLE holders (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     currency TEXT NOT NULL,
+    -- The freeze switch and the overall limits.
+    controls TEXT NOT NULL,
+    -- No lease lasts past this, so most batches need not look for one.
+    leases_until BIGINT NOT NULL DEFAULT 0,
     sealed_phrase BYTEA NOT NULL,
     audit_sequence BIGINT NOT NULL,
     audit_hash BYTEA NOT NULL,
@@ -90,12 +94,21 @@ CREATE TABLE agents (
     client_id TEXT REFERENCES clients,
     name TEXT NOT NULL,
     policy TEXT NOT NULL,
+    tightening TEXT NOT NULL,
     policy_revision BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
     revoked_at BIGINT
 );
 CREATE INDEX agents_by_holder ON agents (holder_id, id);
 CREATE INDEX agents_by_client ON agents (client_id);
+
+-- Each policy that an agent has been under, its own tightening included, for receipts.
+CREATE TABLE policy_revisions (
+    agent_id TEXT NOT NULL REFERENCES agents,
+    revision BIGINT NOT NULL,
+    policy TEXT NOT NULL,
+    PRIMARY KEY (agent_id, revision)
+);
 
 CREATE TABLE connections (
     id TEXT PRIMARY KEY,
@@ -128,17 +141,20 @@ CREATE INDEX tokens_by_agent ON tokens (agent_id);
 CREATE TABLE requests (
     id TEXT PRIMARY KEY,
     holder_id TEXT NOT NULL,
-    agent_id TEXT NOT NULL,
+    -- Null for a withdrawal.
+    agent_id TEXT,
     fingerprint BYTEA NOT NULL,
-    -- The two columns below are derived from the document, for the indexes.
+    -- The three columns below are derived from the document, for the indexes.
     waits_until BIGINT,
     absorbs_retries_until BIGINT,
+    paid_undelivered_at BIGINT,
     -- The request with its terms, steps and attempts, as JSON.
     document TEXT NOT NULL
 );
 CREATE INDEX requests_by_holder ON requests (holder_id, id);
 CREATE INDEX requests_by_agent ON requests (agent_id, id);
 CREATE INDEX requests_waiting ON requests (holder_id, agent_id) WHERE waits_until IS NOT NULL;
+CREATE INDEX requests_undelivered ON requests (holder_id, paid_undelivered_at) WHERE paid_undelivered_at IS NOT NULL;
 CREATE INDEX requests_absorbing ON requests (agent_id, fingerprint, absorbs_retries_until)
     WHERE absorbs_retries_until IS NOT NULL;
 
@@ -161,6 +177,7 @@ CREATE TABLE responses (
     content_type TEXT,
     is_truncated BIGINT NOT NULL,
     expires_at BIGINT NOT NULL,
+    sealed_location BYTEA,
     sealed_body BYTEA NOT NULL
 );
 CREATE INDEX responses_by_expiry ON responses (expires_at);
@@ -201,7 +218,45 @@ CREATE TABLE acquaintances (
     PRIMARY KEY (holder_id, fact)
 );
 
--- Signed steps whose fate is not final.
+CREATE TABLE leases (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    document TEXT NOT NULL
+);
+CREATE INDEX leases_by_holder ON leases (holder_id, expires_at);
+
+-- The approval behind each lease, for receipts. It outlasts the lease.
+CREATE TABLE lease_grants (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL,
+    granted_by TEXT NOT NULL
+);
+
+CREATE TABLE accounts (
+    holder_id TEXT NOT NULL,
+    network TEXT NOT NULL,
+    address TEXT NOT NULL,
+    next_nonce BIGINT NOT NULL,
+    allocated_at BIGINT NOT NULL,
+    PRIMARY KEY (holder_id, network, address)
+);
+
+-- Steps sent as transactions, whose fate is not final. No two can share a nonce.
+CREATE TABLE transactions (
+    request_id TEXT NOT NULL,
+    step BIGINT NOT NULL,
+    holder_id TEXT NOT NULL,
+    network TEXT NOT NULL,
+    payer TEXT NOT NULL,
+    nonce BIGINT NOT NULL,
+    landed_block BIGINT,
+    landed_hash BYTEA,
+    PRIMARY KEY (request_id, step),
+    UNIQUE (network, payer, nonce)
+);
+
+-- Steps signed as authorizations, whose fate is not final.
 CREATE TABLE watches (
     claim BYTEA PRIMARY KEY,
     network TEXT NOT NULL,

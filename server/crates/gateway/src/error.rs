@@ -20,6 +20,8 @@ pub enum Error {
     )]
     KeyReused,
     #[error("{0}")]
+    WouldWiden(String),
+    #[error("{0}")]
     Seller(String),
     #[error("{0}")]
     Denied(&'static str),
@@ -44,6 +46,7 @@ impl Error {
             Self::NotFound(_) => "not_found",
             Self::Conflict(_) => "conflict",
             Self::KeyReused => "idempotency_key_reused",
+            Self::WouldWiden(_) => "would_widen",
             Self::Seller(_) => "seller_unusable",
             Self::Denied(_) => "denied",
             Self::PasskeyNeeded(_) => "passkey_needed",
@@ -61,7 +64,7 @@ impl Error {
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) | Self::KeyReused => StatusCode::CONFLICT,
             Self::Seller(_) => StatusCode::BAD_GATEWAY,
-            Self::Denied(_) | Self::PasskeyNeeded(_) => StatusCode::FORBIDDEN,
+            Self::WouldWiden(_) | Self::Denied(_) | Self::PasskeyNeeded(_) => StatusCode::FORBIDDEN,
             Self::SlowDown(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable(_) | Self::Storage(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,

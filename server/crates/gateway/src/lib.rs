@@ -16,9 +16,11 @@ pub mod oauth;
 pub mod outbound;
 pub mod payments;
 pub mod push;
+pub mod records;
 pub mod seams;
 pub mod secrets;
 mod settings;
+pub mod transfers;
 mod wakeups;
 
 pub use db::Database;

@@ -91,9 +91,17 @@ impl Presence for PasskeysOnly {
     }
 }
 
+pub type Turn = Box<dyn Send + Sync>;
+
 /// Runs around every commit, so that a test can fail it just before or just after it takes effect.
 #[async_trait]
 pub trait CommitHooks: Send + Sync {
+    /// Awaited before each query or transaction, which holds what it returns until it ends.
+    /// A simulation uses this to choose the order in which they run.
+    async fn turn(&self) -> Option<Turn> {
+        None
+    }
+
     async fn before(&self) -> Result<()> {
         Ok(())
     }

@@ -16,7 +16,7 @@ use purser_domain::{
     decimal,
     ids::{AgentId, RequestId},
     money::Units,
-    policy::Policy,
+    policy::{Controls, LeaseTerms, Policy},
     request::Request as Payment,
     time::DAY,
 };
@@ -25,7 +25,7 @@ use purser_gateway::{
     holders::Proof,
     secrets::{bearer, hash_token},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use crate::{Sandbox, new_holder, token};
@@ -45,6 +45,7 @@ pub fn router(sandbox: Arc<Sandbox>) -> Router {
         .route("/requests", get(waiting))
         .route("/requests/{id}/approve", post(approve))
         .route("/requests/{id}/decline", post(decline))
+        .route("/controls", post(set_controls))
         .route("/faucet", post(faucet))
         .route("/clock", post(advance_clock))
         .route("/reset", post(reset))
@@ -111,12 +112,17 @@ struct WithPolicy {
 impl WithPolicy {
     /// Omitted fields keep their defaults, with every wallet and network in scope.
     async fn policy(&self, holder: &HolderHandle) -> Result<Policy, Error> {
-        let mut fields: Map<String, Value> =
-            serde_json::from_value(serde_json::to_value(holder.default_policy().await?)?)?;
-        fields.extend(self.policy.clone());
-        serde_path_to_error::deserialize(Value::from(fields))
-            .map_err(|error| Error::Invalid(format!("policy.{error}")))
+        over_defaults(&holder.default_policy().await?, self.policy.clone())
     }
+}
+
+fn over_defaults<T: Serialize + DeserializeOwned>(
+    defaults: &T,
+    given: Map<String, Value>,
+) -> Result<T, Error> {
+    let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(defaults)?)?;
+    fields.extend(given);
+    serde_path_to_error::deserialize(Value::from(fields)).map_err(Error::invalid)
 }
 
 async fn create_agent(State(sandbox): Shared, Body(body): Body<WithPolicy>) -> Answer {
@@ -172,14 +178,26 @@ async fn waiting(State(sandbox): Shared) -> Answer {
     Ok(Json(json!({ "requests": requests })))
 }
 
-async fn approve(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WithLease {
+    lease: Option<LeaseTerms>,
+}
+
+async fn approve(State(sandbox): Shared, Path(id): Path<RequestId>, Body(body): Body<WithLease>) -> Answer {
     let holder = sandbox.holder();
     let digest = holder.review(&id).await?.question.map(|question| question.digest).unwrap_or_default();
-    Ok(Json(summary(&holder.approve(&id, digest, Proof::TestControl).await?)))
+    Ok(Json(summary(&holder.approve(&id, digest, body.lease, Proof::TestControl).await?)))
 }
 
 async fn decline(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
     Ok(Json(summary(&sandbox.holder().decline(&id).await?)))
+}
+
+async fn set_controls(State(sandbox): Shared, Body(fields): Body<Map<String, Value>>) -> Answer {
+    let controls: Controls = over_defaults(&Controls::default(), fields)?;
+    sandbox.holder().change_controls(|_| controls, Proof::TestControl).await?;
+    Ok(Json(json!(controls)))
 }
 
 #[derive(Deserialize)]
@@ -220,6 +238,8 @@ async fn advance_clock(State(sandbox): Shared, Body(advance): Body<Advance>) -> 
 async fn reset(State(sandbox): Shared) -> Answer {
     let fresh = new_holder(&sandbox.gateway, &sandbox.chain).await.map_err(Error::internal)?;
     let old = std::mem::replace(&mut *sandbox.holder.write(), fresh.clone());
+    sandbox.seller.reset();
+    sandbox.gateway.operator().end_sessions(&old).await?;
     for agent in old.agents().await? {
         old.revoke_agent(&agent.id).await?;
     }

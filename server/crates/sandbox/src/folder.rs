@@ -12,6 +12,8 @@ use purser_gateway::{seams::SystemEntropy, secrets::MasterKey};
 /// Marks the folder, and holds its master key: play money needs no better hiding place.
 const MARKER: &str = "sandbox.key";
 
+pub const DATABASE: &str = "sandbox.db";
+
 pub fn is_sandbox_folder(path: &Path) -> bool {
     path.join(MARKER).exists()
 }

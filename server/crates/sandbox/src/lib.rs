@@ -11,14 +11,15 @@ use std::{net::Ipv4Addr, path::Path, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use axum::Router;
-pub use folder::is_sandbox_folder;
+pub use folder::{DATABASE, is_sandbox_folder};
 use parking_lot::RwLock;
 use purser_domain::{
     B256,
     address::Address,
+    catalogue,
     intent::Evidence,
     money::{Currency, Units},
-    network::{Family, Network, NetworkId, Networks, Realm},
+    network::{Network, NetworkId, Networks},
     policy::Ceilings,
 };
 use purser_gateway::{
@@ -32,7 +33,7 @@ pub use seller::REPORT_PATH;
 use serde::Serialize;
 use tokio::net::TcpListener;
 
-use crate::{chain::Chain, clock::MovableClock, folder::Folder};
+use crate::{chain::Chain, clock::MovableClock, folder::Folder, seller::Seller};
 
 const OPENING_BALANCE: Units = Units(1_000_000_000);
 
@@ -64,6 +65,7 @@ pub struct Sandbox {
     gateway: Gateway,
     chain: Arc<Chain>,
     clock: Arc<MovableClock>,
+    seller: Arc<Seller>,
     holder: RwLock<HolderHandle>,
     control_hash: B256,
     sign_in_hash: B256,
@@ -81,17 +83,11 @@ impl Presence for LenientPresence {
 
 fn network(rpc_url: String) -> Network {
     Network {
-        id: NetworkId::evm(chain::CHAIN_ID),
-        family: Family::Evm { chain_id: chain::CHAIN_ID },
-        realm: Realm::Test,
-        name: "Sandbox",
-        slug: "sandbox",
         confirmations: 1,
         poll_every: Duration::from_millis(250),
         log_span: 10_000,
-        rpc_url,
-        explorer: None,
-        assets: vec![token::asset()],
+        assets: vec![token::asset(), catalogue::coin("ETH")],
+        ..catalogue::evm(chain::CHAIN_ID, "Sandbox", "sandbox", &rpc_url)
     }
 }
 
@@ -108,7 +104,7 @@ impl Sandbox {
 
         let url = options.public_url;
         let (control, sign_in) = (Token::new("pct", &SystemEntropy), Token::new("psi", &SystemEntropy));
-        let asset = token::asset();
+
         let welcome = Welcome {
             url: url.to_string(),
             mcp_url: url.mcp(),
@@ -117,9 +113,9 @@ impl Sandbox {
             seller_url: format!("{}{REPORT_PATH}", options.local_origin),
             rpc_url: network.rpc_url.clone(),
             network: network.id.clone(),
-            asset: asset.contract,
-            asset_name: asset.domain_name,
-            asset_version: asset.domain_version,
+            asset: Address::Evm(token::contract()),
+            asset_name: token::NAME,
+            asset_version: token::VERSION,
         };
 
         let networks = Networks::new(vec![network]);
@@ -136,7 +132,7 @@ impl Sandbox {
             push_contact: None,
         };
         let gateway =
-            Gateway::open(settings, &Database::Sqlite(folder.file("sandbox.db")), &master_key, seams).await?;
+            Gateway::open(settings, &Database::Sqlite(folder.file(DATABASE)), &master_key, seams).await?;
         let holder = match gateway.operator().newest_holder().await? {
             Some(holder) => holder,
             None => new_holder(&gateway, &chain).await?,
@@ -144,6 +140,7 @@ impl Sandbox {
         let (control_hash, sign_in_hash) = (control.hash(), sign_in.hash());
         Ok((
             Arc::new(Self {
+                seller: Arc::new(Seller::new(chain.clone())),
                 gateway,
                 chain,
                 clock,
@@ -162,7 +159,7 @@ impl Sandbox {
 
     /// The demo seller under `/demo`, and the controls and sign-in link under `/sandbox`.
     pub fn router(self: &Arc<Self>) -> Router {
-        seller::router(self.chain.clone()).nest("/sandbox", controls::router(self.clone()))
+        seller::router(self.seller.clone()).nest("/sandbox", controls::router(self.clone()))
     }
 
     fn holder(&self) -> HolderHandle {

@@ -49,7 +49,7 @@ enum Manner {
     PriceChange,
 }
 
-struct Seller {
+pub struct Seller {
     chain: Arc<Chain>,
     looks_since_sale: AtomicU64,
 }
@@ -77,7 +77,7 @@ struct Authorization {
     nonce: B256,
 }
 
-pub fn router(chain: Arc<Chain>) -> Router {
+pub fn router(seller: Arc<Seller>) -> Router {
     let routes = [
         (REPORT_PATH, Manner::Honest),
         ("/demo/error-after-payment", Manner::ErrorAfterPayment),
@@ -93,10 +93,7 @@ pub fn router(chain: Arc<Chain>) -> Router {
             }),
         )
     };
-    routes
-        .into_iter()
-        .fold(Router::new(), add)
-        .with_state(Arc::new(Seller { chain, looks_since_sale: AtomicU64::new(0) }))
+    routes.into_iter().fold(Router::new(), add).with_state(seller)
 }
 
 fn encoded(value: &Value) -> String {
@@ -104,15 +101,14 @@ fn encoded(value: &Value) -> String {
 }
 
 fn offer(price: u64) -> Value {
-    let asset = token::asset();
     json!({
         "scheme": "exact",
         "network": NetworkId::evm(CHAIN_ID),
-        "asset": asset.contract,
+        "asset": token::contract().to_string(),
         "amount": price.to_string(),
         "payTo": PAY_TO.to_string(),
         "maxTimeoutSeconds": 60,
-        "extra": { "name": asset.domain_name, "version": asset.domain_version },
+        "extra": { "name": token::NAME, "version": token::VERSION },
     })
 }
 
@@ -128,6 +124,14 @@ fn failure(status: StatusCode, error: &str) -> Response {
 }
 
 impl Seller {
+    pub fn new(chain: Arc<Chain>) -> Self {
+        Self { chain, looks_since_sale: AtomicU64::new(0) }
+    }
+
+    pub fn reset(&self) {
+        self.looks_since_sale.store(0, Ordering::Relaxed);
+    }
+
     async fn sell(&self, manner: Manner, uri: &Uri, headers: &HeaderMap) -> Response {
         let header = headers.get(Version::V2.payment_header());
         let mut price = PRICE;
@@ -158,7 +162,7 @@ impl Seller {
                 return failure(StatusCode::INTERNAL_SERVER_ERROR, "The report could not be made");
             }
             Manner::Stall => tokio::time::sleep(STALL).await,
-            Manner::PriceChange => self.looks_since_sale.store(0, Ordering::Relaxed),
+            Manner::PriceChange => self.reset(),
             Manner::Honest => {}
         }
         let receipt = json!({ "success": true, "transaction": transaction, "network": NetworkId::evm(CHAIN_ID), "payer": payer });

@@ -15,6 +15,8 @@ use purser_domain::{catalogue, money::Units, network::Asset};
 use crate::chain::Chain;
 
 const BYTECODE: &str = include_str!("../token/TestDollar.hex");
+pub const NAME: &str = "Purser Test USDC";
+pub const VERSION: &str = "2";
 const ONE_COIN: u64 = 1_000_000_000_000_000_000;
 
 sol! {
@@ -34,7 +36,7 @@ pub fn contract() -> Address {
 }
 
 pub fn asset() -> Asset {
-    catalogue::usdc(contract(), "Purser Test USDC")
+    catalogue::usdc(contract(), NAME)
 }
 
 pub fn deploy_once(chain: &Chain) -> anyhow::Result<()> {

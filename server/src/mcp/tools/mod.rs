@@ -2,6 +2,7 @@
 
 mod policy;
 mod requests;
+mod send;
 mod wallets;
 mod x402;
 
@@ -11,15 +12,16 @@ use purser_gateway::{AgentHandle, Result};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::arguments;
+use super::{arguments, envelope::Output};
 
 #[derive(PartialEq, Eq)]
 enum Effect {
     Reads,
     /// Makes a request of a seller, which may act on it.
     CallsOut,
+    /// Changes something in Purser, and can only make the agent able to do less.
+    Restricts,
     MovesMoney,
 }
 
@@ -29,10 +31,10 @@ trait Handler: DeserializeOwned + JsonSchema + Send {
     const DESCRIPTION: &str;
     const EFFECT: Effect;
 
-    fn run(self, agent: &AgentHandle) -> impl Future<Output = Result<Value>> + Send;
+    fn run(self, agent: &AgentHandle) -> impl Future<Output = Result<Output>> + Send;
 }
 
-type Running = Pin<Box<dyn Future<Output = Result<Value>> + Send>>;
+type Running = Pin<Box<dyn Future<Output = Result<Output>> + Send>>;
 
 pub struct Entry {
     pub tool: Tool,
@@ -44,7 +46,7 @@ fn entry<H: Handler>() -> Entry {
         .read_only(H::EFFECT == Effect::Reads)
         .destructive(H::EFFECT == Effect::MovesMoney)
         .idempotent(true)
-        .open_world(H::EFFECT != Effect::Reads);
+        .open_world(matches!(H::EFFECT, Effect::CallsOut | Effect::MovesMoney));
     Entry {
         tool: Tool::new(H::NAME, H::DESCRIPTION, arguments::schema::<H>())
             .with_title(H::TITLE)
@@ -58,6 +60,9 @@ pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         entry::<x402::Pay>(),
         entry::<x402::Inspect>(),
         entry::<requests::GetApprovalStatus>(),
+        entry::<send::SendMoney>(),
+        entry::<requests::CancelRequest>(),
+        entry::<policy::TightenPolicy>(),
         entry::<requests::GetTransactions>(),
         entry::<policy::GetAgentPolicy>(),
         entry::<wallets::GetBalance>(),

@@ -1,4 +1,4 @@
-//! `get_approval_status` and `get_transactions`.
+//! `get_approval_status`, `cancel_request` and `get_transactions`.
 
 use purser_gateway::{
     AgentHandle, Error, Result,
@@ -6,9 +6,9 @@ use purser_gateway::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Effect, Handler};
+use super::{Effect, Handler, Output};
 use crate::mcp::{arguments, views};
 
 #[derive(Deserialize, JsonSchema)]
@@ -22,6 +22,14 @@ pub struct GetApprovalStatus {
     wait_seconds: Option<u32>,
     /// To read on in a long response, its nextOffset.
     offset: Option<u32>,
+    /// True to include the signed receipt of a settled payment.
+    receipt: Option<bool>,
+    #[serde(rename = "walletId")]
+    #[schemars(skip)]
+    _wallet_id: Option<String>,
+    #[serde(rename = "network")]
+    #[schemars(skip)]
+    _network: Option<String>,
 }
 
 impl Handler for GetApprovalStatus {
@@ -31,14 +39,20 @@ impl Handler for GetApprovalStatus {
         that it bought. Use waitSeconds 25 to wait for an approval. It never moves money.";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
         let lookup = match (self.request_id, self.idempotency_key) {
             (Some(id), _) => Lookup::Id(id.as_str().into()),
             (None, Some(key)) => Lookup::Key(key),
             (None, None) => return Err(Error::invalid("Give requestId or idempotencyKey.")),
         };
         let report = agent.status(lookup, arguments::wait(self.wait_seconds)).await?;
-        views::report(agent, &report, self.offset.unwrap_or(0) as usize)
+        let mut output = views::report(agent, &report, self.offset.unwrap_or(0) as usize)?;
+        if self.receipt == Some(true)
+            && let Some(data) = output.data.as_object_mut()
+        {
+            data.insert("receipt".into(), agent.receipt(report.request.id()).await?.into());
+        }
+        Ok(output)
     }
 }
 
@@ -61,11 +75,34 @@ impl Handler for GetTransactions {
     const DESCRIPTION: &str = "List your own payment requests, newest first, paid or not.";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
         let source = Source { wallet: self.wallet_id, network: self.network };
         let page = agent.history(&source, self.limit.unwrap_or(20) as usize, self.cursor.as_deref()).await?;
         Ok(
-            json!({ "transactions": page.items.iter().map(views::summary).collect::<Vec<_>>(), "nextCursor": page.next }),
-        )
+            json!({ "transactions": page.items.iter().map(views::summary).collect::<Vec<_>>(), "nextCursor": page.next }).into())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CancelRequest {
+    /// From an earlier result.
+    request_id: String,
+    #[serde(rename = "walletId")]
+    #[schemars(skip)]
+    _wallet_id: Option<String>,
+    #[serde(rename = "network")]
+    #[schemars(skip)]
+    _network: Option<String>,
+}
+
+impl Handler for CancelRequest {
+    const NAME: &str = "cancel_request";
+    const TITLE: &str = "Cancel a request";
+    const DESCRIPTION: &str = "Withdraw one of your requests that is no longer needed, so that the card holder is not asked about it. Once it is signed it cannot be cancelled.";
+    const EFFECT: Effect = Effect::Restricts;
+
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+        views::report(agent, &agent.cancel(self.request_id.as_str().into()).await?, 0)
     }
 }

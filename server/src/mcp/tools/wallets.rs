@@ -8,9 +8,9 @@ use purser_gateway::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Effect, Handler};
+use super::{Effect, Handler, Output};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -31,7 +31,7 @@ impl Handler for GetWallets {
     const DESCRIPTION: &str = "List the wallets that you may use, with their address on each network and whether that network can be reached now.";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
         let wallets = agent.wallets(self.0.wallet_id.as_deref()).await?;
         let networks = agent.reachability(self.0.network.as_deref()).await?;
         let show = |wallet: &Wallet| {
@@ -47,7 +47,7 @@ impl Handler for GetWallets {
             };
             json!({ "walletId": wallet.id, "name": wallet.name, "networks": networks.iter().map(on).collect::<Vec<_>>() })
         };
-        Ok(json!({ "wallets": wallets.iter().map(show).collect::<Vec<_>>() }))
+        Ok(json!({ "wallets": wallets.iter().map(show).collect::<Vec<_>>() }).into())
     }
 }
 
@@ -62,7 +62,7 @@ impl Handler for GetBalance {
         have not settled. A balance that could not be read is listed under `unread`; it is not zero.";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
         let balances = agent.balances(self.0.wallet_id.as_deref(), self.0.network.as_deref()).await?;
         let read = |balance: &AssetBalance| {
             json!({
@@ -80,6 +80,7 @@ impl Handler for GetBalance {
             "currency": agent.agent().holder.currency,
             "balances": balances.read.iter().map(read).collect::<Vec<_>>(),
             "unread": balances.unread.iter().map(unread).collect::<Vec<_>>(),
-        }))
+        })
+        .into())
     }
 }

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Effect, Handler};
+use super::{Effect, Handler, Output};
 use crate::mcp::{Decimal, arguments, views};
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,7 +50,7 @@ impl Handler for Pay {
         The content comes back in response. Always follow the result's `next` sentence.";
     const EFFECT: Effect = Effect::MovesMoney;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
         let max_value = self.max_amount.map(|amount| amount.0.parse()).transpose();
         let purchase = Purchase {
             call: arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?,
@@ -95,7 +95,7 @@ impl Handler for Inspect {
         would allow it, ask the card holder, or refuse it. The request is really sent, just with no payment.";
     const EFFECT: Effect = Effect::CallsOut;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Value> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output> {
         let call = arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?;
         let source = Source { wallet: self.wallet_id, network: self.network };
         let (version, description, offers, is_stable) =
@@ -117,7 +117,8 @@ impl Handler for Inspect {
             "offers": offers.iter().map(offer).collect::<Vec<_>>(),
             "stable": is_stable,
             "next": next,
-        }))
+        })
+        .into())
     }
 }
 

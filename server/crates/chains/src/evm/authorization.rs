@@ -21,10 +21,11 @@ pub fn sign(
     valid_before: Timestamp,
 ) -> Result<SignedAuthorization, KeyError> {
     let Family::Evm { chain_id } = network.family;
-    let asset = network.asset(&transfer.amount.symbol).ok_or(KeyError)?;
+    let token =
+        network.asset(&transfer.amount.symbol).and_then(|asset| asset.token.as_ref()).ok_or(KeyError)?;
     let mut signed = SignedAuthorization {
         network: network.id.clone(),
-        contract: asset.contract,
+        contract: token.contract,
         from: keys.evm_address(),
         to: transfer.payee,
         value: transfer.amount.units,
@@ -40,7 +41,7 @@ pub fn sign(
         validBefore: U256::from(signed.valid_before_seconds),
         nonce,
     };
-    let hash = message.eip712_signing_hash(&token::domain(chain_id, asset));
+    let hash = message.eip712_signing_hash(&token::domain(chain_id, token));
     signed.signature = keys.evm.sign_hash_sync(&hash).map_err(|_| KeyError)?.as_bytes().into();
     Ok(signed)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use alloy::{rpc::types::Log, sol_types::SolEvent};
-use purser_domain::{B256, address::Address, money::Units, network::Asset};
+use purser_domain::{B256, address::Address, money::Units, network::Network};
 
 use super::token::{AuthorizationCanceled, AuthorizationUsed, Transfer};
 use crate::Sighting;
@@ -13,11 +13,11 @@ pub const EVENTS: [B256; 3] =
     [AuthorizationUsed::SIGNATURE_HASH, AuthorizationCanceled::SIGNATURE_HASH, Transfer::SIGNATURE_HASH];
 
 /// A use counts only together with the transfer that the token logs right after it.
-pub fn sightings(logs: &[Log], assets: &[Asset]) -> Vec<Sighting> {
+pub fn sightings(logs: &[Log], network: &Network) -> Vec<Sighting> {
     let logs = || logs.iter().filter(|log| !log.removed);
     let by_position: HashMap<_, _> = logs().map(|log| ((log.transaction_hash, log.log_index), log)).collect();
     let sighting = |log: &Log| {
-        let asset = assets.iter().find(|asset| asset.contract == Address::Evm(log.address()))?;
+        let (asset, _) = network.asset_at(Address::Evm(log.address()))?;
         let (payer, claim, paid) = if let Ok(used) = AuthorizationUsed::decode_log(&log.inner) {
             let next = by_position.get(&(log.transaction_hash, log.log_index?.checked_add(1)))?;
             let transfer = Transfer::decode_log(&next.inner).ok()?;

@@ -1,9 +1,12 @@
 //! EVM networks, over JSON-RPC.
 
 pub mod authorization;
+mod feed;
 mod logs;
 mod rpc;
+pub mod statement;
 pub mod token;
+pub mod transaction;
 
 use purser_domain::address::Address;
 pub use rpc::EvmChain;

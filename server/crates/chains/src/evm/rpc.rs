@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use alloy::{
     eips::BlockNumberOrTag,
-    primitives::U64,
+    primitives::{U64, U128},
     providers::{Provider, RootProvider},
     rpc::{
         client::RpcClient,
@@ -17,15 +17,18 @@ use async_trait::async_trait;
 use purser_domain::{
     B256,
     address::Address,
+    gas::Market,
     money::Units,
-    network::{Asset, Network},
+    network::{Asset, Network, Token},
+    price::{Feed, Round},
     sanitize,
+    terms::Transfer,
     time::Timestamp,
 };
 use serde::Deserialize;
 
-use super::{logs, native, token};
-use crate::{Block, Chain, ChainError, Heads, Sighting};
+use super::{feed, logs, native, token, transaction};
+use crate::{Block, Chain, ChainError, Heads, Mined, Sighting};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// Endpoints limit the alternatives in one topic; geth allows 1,000.
@@ -39,10 +42,29 @@ pub struct EvmChain {
 
 /// Only what every EVM network agrees on; the rest of a block differs between them.
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Header {
     number: U64,
     hash: B256,
     timestamp: U64,
+    base_fee_per_gas: Option<U128>,
+    transactions: Vec<B256>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Receipt {
+    block_number: U64,
+    block_hash: B256,
+    status: U64,
+    gas_used: U64,
+    effective_gas_price: U128,
+    /// A rollup's charge for posting the transaction to Ethereum.
+    l1_fee: Option<U128>,
+}
+
+fn token_of(asset: &Asset) -> Result<&Token, ChainError> {
+    asset.token.as_ref().ok_or(ChainError::Contract(asset.symbol))
 }
 
 impl From<TransportError> for ChainError {
@@ -67,15 +89,28 @@ impl EvmChain {
         Ok(Self { provider, network: network.clone(), chain_id })
     }
 
-    async fn header(&self, which: BlockNumberOrTag) -> Result<Block, ChainError> {
+    async fn full_header(&self, which: BlockNumberOrTag) -> Result<Header, ChainError> {
         let header: Option<Header> =
             self.provider.raw_request("eth_getBlockByNumber".into(), (which, false)).await?;
-        let header = header.ok_or_else(|| ChainError::Endpoint(format!("does not have block {which}")))?;
-        Ok(Block {
-            number: header.number.to(),
-            hash: header.hash,
-            time: Timestamp::from_seconds(header.timestamp.to()),
-        })
+        header.ok_or_else(|| ChainError::Endpoint(format!("does not have block {which}")))
+    }
+
+    async fn header(&self, which: BlockNumberOrTag) -> Result<Block, ChainError> {
+        let Header { number, hash, timestamp, .. } = self.full_header(which).await?;
+        Ok(Block { number: number.to(), hash, time: Timestamp::from_seconds(timestamp.to()) })
+    }
+
+    async fn call<C: SolCall>(
+        &self,
+        name: &'static str,
+        contract: Address,
+        call: C,
+        block: BlockNumberOrTag,
+    ) -> Result<C::Return, ChainError> {
+        let input = TransactionInput::both(call.abi_encode().into());
+        let request = TransactionRequest::default().to(native(contract)).input(input);
+        let output = self.provider.call(request).block(block.into()).await?;
+        C::abi_decode_returns_validate(&output).map_err(|_| ChainError::Contract(name))
     }
 
     async fn read<C: SolCall>(
@@ -84,10 +119,7 @@ impl EvmChain {
         call: C,
         block: BlockNumberOrTag,
     ) -> Result<C::Return, ChainError> {
-        let input = TransactionInput::both(call.abi_encode().into());
-        let request = TransactionRequest::default().to(native(asset.contract)).input(input);
-        let output = self.provider.call(request).block(block.into()).await?;
-        C::abi_decode_returns_validate(&output).map_err(|_| ChainError::Contract(asset.symbol))
+        self.call(asset.symbol, token_of(asset)?.contract, call, block).await
     }
 }
 
@@ -102,7 +134,7 @@ impl Chain for EvmChain {
 
     async fn verify_asset(&self, asset: &Asset) -> Result<(), ChainError> {
         let theirs = self.read(asset, token::DOMAIN_SEPARATORCall {}, BlockNumberOrTag::Latest).await?;
-        let ours = token::domain(self.chain_id, asset).separator();
+        let ours = token::domain(self.chain_id, token_of(asset)?).separator();
         if theirs == ours { Ok(()) } else { Err(ChainError::WrongDomain(asset.symbol)) }
     }
 
@@ -124,7 +156,10 @@ impl Chain for EvmChain {
     }
 
     async fn balance(&self, owner: Address, asset: &Asset, block: u64) -> Result<Units, ChainError> {
-        let units = self.read(asset, token::balanceOfCall { owner: native(owner) }, block.into()).await?;
+        let units = match asset.token {
+            Some(_) => self.read(asset, token::balanceOfCall { owner: native(owner) }, block.into()).await?,
+            None => self.provider.get_balance(native(owner)).number(block).await?,
+        };
         units.try_into().map(Units).map_err(|_| ChainError::Contract(asset.symbol))
     }
 
@@ -133,7 +168,13 @@ impl Chain for EvmChain {
         payers: &[Address],
         blocks: RangeInclusive<u64>,
     ) -> Result<Vec<Sighting>, ChainError> {
-        let contracts: Vec<_> = self.network.assets.iter().map(|asset| native(asset.contract)).collect();
+        let contracts: Vec<_> = self
+            .network
+            .assets
+            .iter()
+            .flat_map(|asset| &asset.token)
+            .map(|token| native(token.contract))
+            .collect();
         let mut sightings = Vec::new();
         for payers in payers.chunks(PAYERS_PER_QUERY) {
             let filter = Filter::new()
@@ -141,7 +182,7 @@ impl Chain for EvmChain {
                 .address(contracts.clone())
                 .event_signature(logs::EVENTS.to_vec())
                 .topic1(payers.iter().map(|payer| native(*payer).into_word()).collect::<Vec<_>>());
-            sightings.extend(logs::sightings(&self.provider.get_logs(&filter).await?, &self.network.assets));
+            sightings.extend(logs::sightings(&self.provider.get_logs(&filter).await?, &self.network));
         }
         Ok(sightings)
     }
@@ -155,5 +196,74 @@ impl Chain for EvmChain {
     ) -> Result<bool, ChainError> {
         let call = token::authorizationStateCall { authorizer: native(payer), nonce: claim };
         self.read(asset, call, block.into()).await
+    }
+
+    async fn round(&self, feed: &Feed) -> Result<Round, ChainError> {
+        let (name, latest) = ("price feed", BlockNumberOrTag::Latest);
+        let (description, decimals, data) = futures::try_join!(
+            self.call(name, feed.contract, feed::descriptionCall {}, latest),
+            self.call(name, feed.contract, feed::decimalsCall {}, latest),
+            self.call(name, feed.contract, feed::latestRoundDataCall {}, latest),
+        )?;
+        feed::round(feed, &description, decimals, &data).ok_or(ChainError::Contract(name))
+    }
+
+    async fn market(&self) -> Result<Market, ChainError> {
+        let base_fee = self.full_header(BlockNumberOrTag::Latest).await?.base_fee_per_gas;
+        let base_fee = base_fee.ok_or_else(|| ChainError::Endpoint("shows no base fee".into()))?.to();
+        Ok(Market { base_fee, tip: self.provider.get_max_priority_fee_per_gas().await? })
+    }
+
+    async fn estimate(&self, transfer: &Transfer, asset: &Asset) -> Result<Result<u64, String>, ChainError> {
+        let (to, value, input) = transaction::call(transfer, asset);
+        let request = TransactionRequest::default()
+            .from(native(transfer.payer))
+            .to(to)
+            .value(value)
+            .input(TransactionInput::both(input));
+        match self.provider.estimate_gas(request).latest().await {
+            Err(RpcError::ErrorResp(refusal)) if !refusal.is_retry_err() => {
+                Ok(Err(sanitize::line(&refusal.message, 160)))
+            }
+            estimate => Ok(Ok(estimate?)),
+        }
+    }
+
+    async fn sent_count(&self, owner: Address, block: u64) -> Result<u64, ChainError> {
+        Ok(self.provider.get_transaction_count(native(owner)).number(block).await?)
+    }
+
+    async fn broadcast(&self, raw: &[u8]) -> Result<(), ChainError> {
+        // There is no code for this, so each node's words have to do. A miss only shows the request as stuck.
+        let is_old_news = |words: String| {
+            ["already", "known transaction", "nonce too low"].iter().any(|phrase| words.contains(phrase))
+        };
+        match self.provider.send_raw_transaction(raw).await {
+            Err(RpcError::ErrorResp(refusal)) if is_old_news(refusal.message.to_lowercase()) => Ok(()),
+            sent => Ok(sent.map(drop)?),
+        }
+    }
+
+    async fn mined(&self, hash: B256, gas_limit: u64) -> Result<Option<Mined>, ChainError> {
+        let receipt: Option<Receipt> =
+            self.provider.raw_request("eth_getTransactionReceipt".into(), (hash,)).await?;
+        Ok(receipt.map(|receipt| {
+            let gas = if self.network.bills_gas_limit { gas_limit } else { receipt.gas_used.to() };
+            let fee = receipt
+                .effective_gas_price
+                .saturating_mul(U128::from(gas))
+                .saturating_add(receipt.l1_fee.unwrap_or_default());
+            Mined {
+                hash,
+                block: receipt.block_number.to(),
+                block_hash: receipt.block_hash,
+                succeeded: !receipt.status.is_zero(),
+                fee: Units(fee.to()),
+            }
+        }))
+    }
+
+    async fn transactions_in(&self, block: u64) -> Result<Vec<B256>, ChainError> {
+        Ok(self.full_header(block.into()).await?.transactions)
     }
 }

@@ -1,7 +1,7 @@
 //! The parts of ERC-20 and EIP-3009 that Purser uses.
 
 use alloy::{primitives::U256, sol, sol_types::Eip712Domain};
-use purser_domain::network::Asset;
+use purser_domain::network::Token;
 
 sol! {
     struct TransferWithAuthorization {
@@ -17,17 +17,18 @@ sol! {
     event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
     event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce);
 
+    function transfer(address to, uint256 value) returns (bool);
     function balanceOf(address owner) returns (uint256);
     function authorizationState(address authorizer, bytes32 nonce) returns (bool);
     function DOMAIN_SEPARATOR() returns (bytes32);
 }
 
-pub fn domain(chain_id: u64, asset: &Asset) -> Eip712Domain {
+pub fn domain(chain_id: u64, token: &Token) -> Eip712Domain {
     Eip712Domain::new(
-        Some(asset.domain_name.into()),
-        Some(asset.domain_version.into()),
+        Some(token.domain_name.into()),
+        Some(token.domain_version.into()),
         Some(U256::from(chain_id)),
-        Some(super::native(asset.contract)),
+        Some(super::native(token.contract)),
         None,
     )
 }
@@ -47,7 +48,11 @@ mod tests {
             (10143, "0xf1090f5a61ddee19528cecc447be0f91c7205fc2b34dd271fc0de87809a0a48d"),
         ] {
             let usdc = catalogue::networks().get(&NetworkId::evm(chain_id)).unwrap().asset("USDC").unwrap();
-            assert_eq!(super::domain(chain_id, usdc).separator().to_string(), separator, "chain {chain_id}");
+            assert_eq!(
+                super::domain(chain_id, usdc.token.as_ref().unwrap()).separator().to_string(),
+                separator,
+                "chain {chain_id}"
+            );
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The one function that decides a request.
 
-use super::{Ceilings, Mode, OverLimit, Policy};
+use super::{Ceilings, Controls, Lease, Mode, OverLimit, Policy, Protocol};
 use crate::{
     budget::Usage,
-    money::{Currency, Micros, Units},
+    ids::RequestId,
+    money::{Amount, Currency, Micros, Units},
     network::Networks,
     reason::{Code, Reason},
     terms::{Purpose, Terms, Transfer},
@@ -25,9 +26,15 @@ pub enum Verdict {
 pub struct Decision {
     pub verdict: Verdict,
     pub reasons: Vec<Reason>,
+    /// Set when only this lease spares the holder the question.
+    pub lease: Option<RequestId>,
 }
 
 impl Decision {
+    pub fn new(verdict: Verdict, reasons: Vec<Reason>) -> Self {
+        Self { verdict, reasons, lease: None }
+    }
+
     /// Whether approving would take the agent past its own limits.
     pub fn is_over_limit(&self) -> bool {
         self.verdict == Verdict::Ask && self.reasons.iter().any(|reason| reason.code.is_agent_limit())
@@ -42,11 +49,11 @@ pub enum Familiarity {
     Changed,
 }
 
-/// What the chain says about the wallet, or why nothing can be signed on it now.
-#[derive(Clone, Debug)]
-pub enum Funds {
-    Known { cover: Units, reserved: Units },
-    Unknown(Reason),
+/// What a wallet has of one asset.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cover {
+    pub free: Units,
+    pub reserved: Units,
 }
 
 /// What an agent may do at all, before any amount is counted.
@@ -55,6 +62,7 @@ pub struct Mandate<'a> {
     pub now: Timestamp,
     pub revoked: bool,
     pub policy: &'a Policy,
+    pub controls: Controls,
     pub ceilings: &'a Ceilings,
     pub networks: &'a Networks,
     pub currency: Currency,
@@ -67,7 +75,10 @@ pub struct Situation<'a> {
     pub holder_usage: Usage,
     /// The agent's other requests that wait for the holder.
     pub waiting: u32,
-    pub funds: Funds,
+    /// The asset being paid and the coin for gas, or why nothing can be signed on this network now.
+    pub funds: Result<[Cover; 2], Reason>,
+    /// The agent's own.
+    pub leases: Vec<&'a Lease>,
     pub familiarity: Familiarity,
     /// The most that the agent said it would pay.
     pub max_value: Option<Micros>,
@@ -76,36 +87,39 @@ pub struct Situation<'a> {
 }
 
 pub fn evaluate(purpose: &Purpose, terms: &Terms, situation: &Situation) -> Decision {
-    let policy = situation.mandate.policy;
-    let mut broken = situation.mandate.objections(purpose, &terms.transfer);
-    match terms.value {
-        Some(value) => broken.extend(situation.broken_limits(value)),
-        None => broken.push(Code::PriceUnavailable.because(format!(
-            "There is no current {} price for {}, so it cannot be counted against the limits.",
-            situation.mandate.currency.code(),
-            terms.transfer.amount.symbol
-        ))),
-    }
-    // An agent learns nothing about a wallet that it may not see.
-    if policy.wallets.contains(&terms.transfer.wallet) && policy.networks.contains(&terms.transfer.network) {
-        broken.extend(situation.shortfall(&terms.transfer));
-    }
-    let may_be_passed = |reason: &Reason| policy.over_limit == OverLimit::Ask && reason.code.is_agent_limit();
+    let broken = situation.broken_rules(purpose, terms);
+    let may_be_passed = |reason: &Reason| {
+        situation.mandate.policy.over_limit == OverLimit::Ask && reason.code.is_agent_limit()
+    };
     if !broken.iter().all(may_be_passed) {
-        return Decision { verdict: Verdict::Refuse, reasons: broken };
+        return Decision::new(Verdict::Refuse, broken);
+    }
+    if purpose.is_withdrawal() {
+        return Decision::new(
+            Verdict::Ask,
+            vec![
+                Code::Withdrawal
+                    .because("A withdrawal cannot be undone. Check the address before you approve."),
+            ],
+        );
     }
 
-    let mut reasons = broken;
-    reasons.extend(situation.questions(purpose, terms));
+    let is_leasable = broken.is_empty() && situation.must_ask.is_none();
+    let reasons: Vec<_> = broken.into_iter().chain(situation.questions(purpose, terms)).collect();
     if reasons.is_empty() {
-        Decision { verdict: Verdict::Allow, reasons }
+        Decision::new(Verdict::Allow, reasons)
+    } else if is_leasable
+        && let Some(lease) =
+            situation.leases.iter().find(|lease| lease.covers(purpose, terms, situation.mandate.now))
+    {
+        Decision { verdict: Verdict::Allow, reasons: Vec::new(), lease: Some(lease.id.clone()) }
     } else if situation.waiting >= MAX_WAITING {
         let message = format!(
-            "{MAX_WAITING} requests from this agent already wait for an answer. Try again once some are answered."
+            "{MAX_WAITING} requests from this agent already wait for an answer. Cancel some, or wait until they are answered."
         );
-        Decision { verdict: Verdict::Refuse, reasons: vec![Code::TooManyWaiting.because(message)] }
+        Decision::new(Verdict::Refuse, vec![Code::TooManyWaiting.because(message)])
     } else {
-        Decision { verdict: Verdict::Ask, reasons }
+        Decision::new(Verdict::Ask, reasons)
     }
 }
 
@@ -124,7 +138,11 @@ impl Mandate<'_> {
         let Self { policy, ceilings, .. } = self;
         let symbol = &transfer.amount.symbol;
         let payee = || purpose.site().map_or_else(|| transfer.payee.to_string(), ToString::to_string);
-        reasons! {
+        let mut reasons = reasons! { self.controls.frozen => AccountFrozen("This account is frozen. The card holder can unfreeze it in Settings."); };
+        if purpose.is_withdrawal() {
+            return reasons;
+        }
+        reasons.extend(reasons! {
             self.revoked => AgentRevoked("This agent has been revoked. It must be connected again.");
             !policy.spending => SpendingOff("Spending is off for this agent. Switch it on in the agent's policy.");
             policy.expires_at.is_some_and(|expiry| expiry <= self.now)
@@ -141,17 +159,40 @@ impl Mandate<'_> {
                 => CeilingPayee("{} is not among the payees that this server allows. Only its operator can add one.", payee());
             ceilings.assets.as_ref().is_some_and(|assets| !assets.contains(symbol))
                 => CeilingAsset("This server does not allow payments in {symbol}. Only its operator can change that.");
-        }
+        });
+        reasons
     }
 }
 
 impl Situation<'_> {
+    fn broken_rules(&self, purpose: &Purpose, terms: &Terms) -> Vec<Reason> {
+        let (Mandate { policy, currency, .. }, transfer) = (self.mandate, &terms.transfer);
+        let mut broken = self.mandate.objections(purpose, transfer);
+        match terms.total() {
+            // The holder's own money is bound by no limit.
+            _ if purpose.is_withdrawal() => return [broken, self.shortfalls(terms)].concat(),
+            Some(value) => broken.extend(self.broken_limits(value)),
+            None => broken.push(Code::PriceUnavailable.because(format!(
+                "There is no current {} price for {}, so it cannot be counted against the limits. Try again later.",
+                currency.code(),
+                terms.fee.as_ref().filter(|_| terms.value.is_some()).map_or(&transfer.amount.symbol, |fee| &fee.most.symbol),
+            ))),
+        }
+        // An agent learns nothing about a wallet that it may not see.
+        if policy.wallets.contains(&transfer.wallet) && policy.networks.contains(&transfer.network) {
+            broken.extend(self.shortfalls(terms));
+        }
+        broken
+    }
+
     fn broken_limits(&self, value: Micros) -> Vec<Reason> {
-        let Mandate { policy, ceilings, currency, .. } = self.mandate;
+        let Mandate { policy, controls, ceilings, currency, .. } = self.mandate;
         let show = |value| currency.show(value);
         let exceeds = |limit: Micros| value > limit || value >= Micros::ABSURD;
         let left_today = policy.per_day.left_after(self.agent_usage.day);
         let left_this_month = policy.per_month.left_after(self.agent_usage.month);
+        let holders_today = controls.per_day.map(|limit| limit.left_after(self.holder_usage.day));
+        let holders_month = controls.per_month.map(|limit| limit.left_after(self.holder_usage.month));
         let left_under_ceiling = ceilings.per_day.left_after(self.holder_usage.day);
         reasons! {
             self.max_value.is_some_and(exceeds)
@@ -164,6 +205,12 @@ impl Situation<'_> {
                 => PerMonthLimit("{} is more than the {} left of this agent's {} for 30 days. Raise the limit in its policy, or wait.", show(value), show(left_this_month), show(policy.per_month));
             self.agent_usage.payments_this_minute >= policy.per_minute
                 => PerMinuteLimit("This agent may make {} payments a minute. Wait a minute, or raise the number in its policy.", policy.per_minute);
+            controls.per_payment.is_some_and(exceeds)
+                => HolderPerPayment("{} is over the card holder's overall limit of {} a payment. They can raise it in Settings.", show(value), show(controls.per_payment.unwrap_or_default()));
+            holders_today.is_some_and(exceeds)
+                => HolderPerDay("{} is more than the {} left of the card holder's overall limit for 24 hours. Wait, or they can raise it in Settings.", show(value), show(holders_today.unwrap_or_default()));
+            holders_month.is_some_and(exceeds)
+                => HolderPerMonth("{} is more than the {} left of the card holder's overall limit for 30 days. Wait, or they can raise it in Settings.", show(value), show(holders_month.unwrap_or_default()));
             exceeds(ceilings.per_payment)
                 => CeilingPerPayment("{} is over this server's ceiling of {} a payment. Only its operator can raise that.", show(value), show(ceilings.per_payment));
             exceeds(left_under_ceiling)
@@ -171,29 +218,45 @@ impl Situation<'_> {
         }
     }
 
-    fn shortfall(&self, transfer: &Transfer) -> Option<Reason> {
-        let (cover, reserved) = match &self.funds {
-            Funds::Known { cover, reserved } => (*cover, *reserved),
-            Funds::Unknown(reason) => return Some(reason.clone()),
+    fn shortfalls(&self, Terms { transfer, fee, .. }: &Terms) -> Vec<Reason> {
+        let [cover, gas_cover] = match &self.funds {
+            Ok(covers) => *covers,
+            Err(reason) => return vec![reason.clone()],
         };
-        let lacking = transfer.amount.units.saturating_sub(cover);
-        (lacking > Units::ZERO).then(|| {
-            let held = match reserved {
-                Units::ZERO => String::new(),
-                units => format!(" ({} is held for unsettled payments)", transfer.amount.with_units(units)),
-            };
-            Code::InsufficientFunds.because(format!(
-                "The wallet is {} short on {}{held}. Add funds to it.",
-                transfer.amount.with_units(lacking),
-                self.mandate.networks.name_of(&transfer.network),
-            ))
-        })
+        let short = |code: Code, needed: &Amount, Cover { free, reserved }, what_for: &str| {
+            let lacking = needed.with_units(needed.units.saturating_sub(free));
+            let network = self.mandate.networks.name_of(&transfer.network);
+            (lacking.units > Units::ZERO).then(|| {
+                let held = if reserved == Units::ZERO {
+                    String::new()
+                } else {
+                    format!(" ({} is held for unsettled payments)", needed.with_units(reserved))
+                };
+                code.because(format!(
+                    "The wallet is {lacking} short on {network}{what_for}{held}. Add funds to it."
+                ))
+            })
+        };
+        let amount = &transfer.amount;
+        let shortfalls = match fee.as_ref().map(|fee| &fee.most) {
+            Some(fee) if fee.symbol == amount.symbol => {
+                let both = amount.with_units(Units(amount.units.0.saturating_add(fee.units.0)));
+                [short(Code::InsufficientFunds, &both, cover, ", gas included"), None]
+            }
+            fee => [
+                short(Code::InsufficientFunds, amount, cover, ""),
+                fee.and_then(|fee| short(Code::InsufficientGas, fee, gas_cover, " for gas")),
+            ],
+        };
+        shortfalls.into_iter().flatten().collect()
     }
 
     fn questions(&self, purpose: &Purpose, terms: &Terms) -> impl Iterator<Item = Reason> {
         let Mandate { policy, currency, .. } = self.mandate;
-        let is_autonomous = policy.mode == Mode::Autonomous;
-        let threshold = policy.ask_above.filter(|threshold| is_autonomous && terms.value > Some(*threshold));
+        let is_autonomous = policy.mode == Mode::Autonomous
+            && !matches!(purpose.protocol(), Protocol::Swap | Protocol::Bridge);
+        let threshold =
+            policy.ask_above.filter(|threshold| is_autonomous && terms.total() > Some(*threshold));
         let asks_about = |familiarity| policy.ask_new_payee && self.familiarity == familiarity;
         let by_policy = reasons! {
             !is_autonomous => AlwaysAsk("This agent asks before every payment.");

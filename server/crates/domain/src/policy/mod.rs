@@ -1,15 +1,21 @@
 //! An agent's policy, the operator's ceilings, and the decision that they give.
 
+mod controls;
 mod evaluate;
+mod lease;
 mod payees;
 #[cfg(test)]
 mod tests;
+mod tightening;
 
 use std::collections::BTreeSet;
 
-pub use evaluate::{Decision, Familiarity, Funds, Mandate, Situation, Verdict, evaluate};
+pub use controls::Controls;
+pub use evaluate::{Cover, Decision, Familiarity, Mandate, Situation, Verdict, evaluate};
+pub use lease::{Lease, LeaseTerms};
 pub use payees::{BadPayee, Payee, Payees, Site};
 use serde::{Deserialize, Serialize};
+pub use tightening::{CannotTighten, Limit, Tightening};
 
 use crate::{ids::WalletId, money::Micros, network::NetworkId, time::Timestamp};
 
@@ -182,10 +188,13 @@ impl Default for Ceilings {
 
 impl Ceilings {
     /// `policy` with each number lowered to what can really be used.
-    pub fn bound(&self, policy: &Policy) -> Policy {
+    pub fn bound(&self, policy: &Policy, controls: &Controls) -> Policy {
+        let under =
+            |limit: Micros, holders: Option<Micros>| holders.map_or(limit, |holders| holders.min(limit));
         Policy {
-            per_payment: policy.per_payment.min(self.per_payment),
-            per_day: policy.per_day.min(self.per_day),
+            per_payment: under(policy.per_payment, controls.per_payment).min(self.per_payment),
+            per_day: under(policy.per_day, controls.per_day).min(self.per_day),
+            per_month: under(policy.per_month, controls.per_month),
             slippage_bps: policy.slippage_bps.min(self.slippage_bps),
             deadline_seconds: self.signature_seconds(policy),
             ..policy.clone()

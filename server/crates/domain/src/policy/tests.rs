@@ -31,6 +31,7 @@ fn decide(policy: &Policy, price: &str, adjust: impl FnOnce(&mut Situation)) -> 
         now: *NOW,
         revoked: false,
         policy,
+        controls: Controls::default(),
         ceilings: &ceilings,
         networks: catalogue::networks(),
         currency: Currency::Usd,
@@ -40,7 +41,8 @@ fn decide(policy: &Policy, price: &str, adjust: impl FnOnce(&mut Situation)) -> 
         agent_usage: Usage::default(),
         holder_usage: Usage::default(),
         waiting: 0,
-        funds: Funds::Known { cover: Units(1_000_000_000), reserved: Units::ZERO },
+        funds: Ok([Cover { free: Units(1_000_000_000), reserved: Units::ZERO }; 2]),
+        leases: Vec::new(),
         familiarity: Familiarity::Known,
         max_value: None,
         must_ask: None,
@@ -129,7 +131,7 @@ fn asking_has_its_reasons() {
 
 #[test]
 fn standing_and_funds_are_checked() {
-    let empty = |s: &mut Situation| s.funds = Funds::Known { cover: Units::ZERO, reserved: Units::ZERO };
+    let empty = |s: &mut Situation| s.funds = Ok([Cover::default(); 2]);
     assert_eq!(decide(&open(json!({})), "1", empty), refused(&[InsufficientFunds]));
     assert_eq!(decide(&open(json!({ "networks": [] })), "1", empty), refused(&[NetworkNotAllowed]));
     assert_eq!(decide(&open(json!({ "wallets": [] })), "1", empty), refused(&[WalletNotAllowed]));
@@ -166,4 +168,32 @@ fn every_field_can_widen_and_its_reverse_cannot() {
         let wide = changed(&tight, &json!({ field: value }));
         assert!(wide.widens(&tight) && !tight.widens(&wide), "{field}");
     }
+}
+
+#[test]
+fn the_holders_controls_bind_whatever_the_policy_says() {
+    let policy = open(json!({ "overLimit": "ask" }));
+    assert_eq!(
+        decide(&policy, "1", |s| s.mandate.controls = Controls::SHUT),
+        refused(&[AccountFrozen, HolderPerPayment, HolderPerDay, HolderPerMonth])
+    );
+    assert!(Controls::default().widens(&Controls::SHUT) && !Controls::SHUT.widens(&Controls::default()));
+    assert!(serde_json::from_value::<Controls>(json!({ "frozen": false })).is_err());
+}
+
+#[test]
+fn tightening_is_one_way_on_write_and_on_read() {
+    let (policy, mut tightening) = (open(json!({})), Tightening::default());
+    for (limit, _) in Limit::ALL {
+        let lower = limit.of(&policy).left_after(Micros::whole(1));
+        tightening.add(limit, lower, &policy).unwrap();
+        let in_force = tightening.applied_to(&policy);
+        assert_eq!(
+            tightening.add(limit, limit.of(&policy), &in_force),
+            Err(CannotTighten::WouldWiden(lower))
+        );
+    }
+    let forged: Tightening =
+        serde_json::from_value(json!({ "perDay": "10000", "perMinute": "10000" })).unwrap();
+    assert_eq!(forged.applied_to(&policy), policy);
 }

@@ -2,6 +2,7 @@
 //!
 //! Only transitions change a request. Budgets, chain watches and jobs are all derived from its state.
 
+mod sending;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -9,14 +10,17 @@ mod transitions;
 
 use std::time::Duration;
 
+use alloy_primitives::{B256, Bytes};
 use serde::{Deserialize, Serialize};
-pub use step::{Attempt, Instrument, Landing, Step, StepState};
+pub use step::{Attempt, Authorization, Counted, Draw, Instrument, Landing, Step, StepState, Transaction};
 pub use transitions::{SellerAnswer, WrongState};
 
 use crate::{
-    ids::{AgentId, RequestId},
+    ids::{AgentId, RequestId, WalletId},
     intent::{Approval, Evidence},
     money::{Currency, Micros},
+    network::NetworkId,
+    policy::LeaseTerms,
     reason::Reason,
     terms::{Purpose, Terms, Transfer},
     time::{DAY, MINUTE, Timestamp},
@@ -58,6 +62,8 @@ pub enum Authority {
     Policy {
         revision: i64,
     },
+    /// The lease granted with the approval of this earlier request.
+    Lease(RequestId),
     Holder {
         approval: Box<Approval>,
         evidence: Evidence,
@@ -86,7 +92,8 @@ pub enum Stage {
 #[serde(rename_all = "camelCase")]
 pub struct Ask {
     pub id: RequestId,
-    pub agent: AgentId,
+    /// `None` for the holder's own withdrawal.
+    pub agent: Option<AgentId>,
     pub key: String,
     pub created_at: Timestamp,
     pub purpose: Purpose,
@@ -94,7 +101,27 @@ pub struct Ask {
     pub reason: Option<String>,
     /// The seller's own words.
     pub description: Option<String>,
+    /// The agent's own bounds on how it is paid.
     pub max_value: Option<Micros>,
+    pub wallet: Option<WalletId>,
+    pub network: Option<NetworkId>,
+}
+
+impl Ask {
+    pub fn new(id: RequestId, agent: Option<AgentId>, key: &str, purpose: Purpose, now: Timestamp) -> Self {
+        Self {
+            id,
+            agent,
+            key: key.to_owned(),
+            created_at: now,
+            purpose,
+            reason: None,
+            description: None,
+            max_value: None,
+            wallet: None,
+            network: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -110,6 +137,20 @@ pub struct Request {
     failed_sends: u8,
     /// When a worker should next act on this request.
     wake_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    following: Option<Following>,
+    /// SHA-256 of what was delivered. It outlasts the content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    content_hash: Option<B256>,
+}
+
+/// The seller has accepted the payment and will grant later.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Following {
+    /// Where to ask. Encrypted, since knowing it may be enough to get the content.
+    pub sealed_url: Bytes,
+    pub until: Timestamp,
 }
 
 impl Request {
@@ -137,6 +178,28 @@ impl Request {
         self.wake_at
     }
 
+    pub fn following(&self) -> Option<&Following> {
+        self.following.as_ref()
+    }
+
+    pub fn content_hash(&self) -> Option<B256> {
+        self.content_hash
+    }
+
+    /// The lease that this request draws on, which may be the one that its own approval granted.
+    pub fn lease(&self) -> Option<&RequestId> {
+        match self.authority()? {
+            Authority::Lease(id) => Some(id),
+            Authority::Holder { approval, .. } => approval.lease.map(|_| self.id()),
+            Authority::Policy { .. } => None,
+        }
+    }
+
+    /// When the seller took the money, if it then did not deliver.
+    pub fn paid_undelivered_at(&self) -> Option<Timestamp> {
+        self.landing().filter(|_| self.delivery == Delivery::NotDelivered).map(|landing| landing.at)
+    }
+
     pub fn steps(&self) -> &[Step] {
         match &self.stage {
             Stage::Authorized { steps, .. } => steps,
@@ -161,7 +224,11 @@ impl Request {
 
     /// The payment itself and its value: what was signed if anything was, since a price can fall after approval.
     pub fn payment(&self) -> Option<(&Transfer, Option<Micros>)> {
-        let signed = self.steps().last().map(|step| (&step.transfer, Some(step.value)));
+        let signed = self
+            .steps()
+            .last()
+            .zip(self.terms())
+            .map(|(step, terms)| (&step.transfer, terms.value.map(|_| step.value)));
         signed.or_else(|| self.terms.as_ref().map(|terms| (&terms.transfer, terms.value)))
     }
 
@@ -170,7 +237,7 @@ impl Request {
     }
 
     pub fn transaction(&self) -> Option<&str> {
-        self.landing()?.transaction.as_deref()
+        self.steps().last()?.ending()?.transaction.as_deref()
     }
 
     pub fn status(&self) -> Status {
@@ -189,8 +256,8 @@ impl Request {
         };
         match steps.iter().find(|step| step.landing().is_none()).map(|step| &step.state) {
             None | Some(StepState::Landed(_)) => Status::Settled,
-            Some(StepState::Dead) if some_landed => Status::Partial,
-            Some(StepState::Dead) => Status::Failed,
+            Some(StepState::Dead | StepState::Voided(_)) if some_landed => Status::Partial,
+            Some(StepState::Dead | StepState::Voided(_)) => Status::Failed,
             Some(StepState::Reserved) if !some_landed => Status::Approved,
             Some(StepState::Signed) if answered_badly => Status::Stuck,
             Some(StepState::Reserved | StepState::Signed) => Status::Submitted,
@@ -213,14 +280,21 @@ impl Request {
             _ => undelivered.then_some(Timestamp::NEVER),
         };
         let after_approval = match &self.stage {
-            Stage::Authorized { at, authority: Authority::Holder { .. }, .. } => Some(*at + RETRY_WINDOW),
+            Stage::Authorized { at, authority: Authority::Holder { .. }, .. } if self.ask.agent.is_some() => {
+                Some(*at + RETRY_WINDOW)
+            }
             _ => None,
         };
         while_open.max(after_approval)
     }
 
     /// What the holder would be agreeing to, while the request waits.
-    pub fn approval(&self, currency: Currency, over_limit: bool) -> Option<Approval> {
+    pub fn approval(
+        &self,
+        currency: Currency,
+        over_limit: bool,
+        lease: Option<LeaseTerms>,
+    ) -> Option<Approval> {
         Some(Approval {
             request: self.ask.id.clone(),
             agent: self.ask.agent.clone(),
@@ -229,6 +303,7 @@ impl Request {
             currency,
             expires_at: self.expires_at()?,
             over_limit,
+            lease,
         })
     }
 }

@@ -8,32 +8,31 @@ use crate::{
 };
 
 fn waiting() -> Request {
-    let ask = Ask {
-        id: "req_1".into(),
-        agent: "agt_1".into(),
-        key: "key".into(),
-        created_at: *NOW,
-        purpose: fixtures::purpose("https://api.example.com/report"),
-        reason: None,
-        description: None,
-        max_value: None,
-    };
+    let ask = Ask::new(
+        "req_1".into(),
+        Some("agt_1".into()),
+        "key",
+        fixtures::purpose("https://api.example.com/report"),
+        *NOW,
+    );
     Request::waiting(ask, fixtures::terms("1"), vec![], *NOW)
 }
 
 fn approved() -> Request {
     let mut request = waiting();
-    let approval = Box::new(request.approval(Currency::Usd, false).unwrap());
-    request.authorize(Authority::Holder { approval, evidence: Evidence::Session }, *NOW).unwrap();
+    let approval = Box::new(request.approval(Currency::Usd, false, None).unwrap());
+    request
+        .authorize(Authority::Holder { approval, evidence: Evidence::Session }, &fixtures::terms("1"), *NOW)
+        .unwrap();
     request
 }
 
 fn attempt() -> Attempt {
-    let instrument = Instrument::Authorization {
+    let instrument = Instrument::Authorization(Authorization {
         nonce: B256::ZERO,
         valid_before: *NOW + MINUTE,
         echo: first_payable().echo,
-    };
+    });
     Attempt { from_block: 1, instrument }
 }
 
@@ -44,7 +43,14 @@ fn signed() -> Request {
 }
 
 fn landing() -> Landing {
-    Landing { at: *NOW, block: 2, block_hash: B256::ZERO, transaction: Some("0xabc".into()) }
+    Landing {
+        at: *NOW,
+        block: 2,
+        block_hash: B256::ZERO,
+        transaction: Some("0xabc".into()),
+        fee_paid: Default::default(),
+        is_fee_final: false,
+    }
 }
 
 fn trouble() -> Reason {
@@ -77,7 +83,7 @@ fn nothing_but_the_chain_ends_a_signed_request() {
     request.land(0, landing()).unwrap();
     assert_eq!((request.status(), request.delivery()), (Status::Settled, Delivery::NotDelivered));
     assert_eq!(request.release(0), Err(WrongState));
-    request.reopen(0, B256::ZERO).unwrap();
+    request.reopen(0, B256::ZERO, *NOW).unwrap();
     request.release(0).unwrap();
     assert_eq!(request.status(), Status::Failed);
 }
@@ -91,7 +97,7 @@ fn a_lost_answer_is_tried_again_three_times() {
     }
     request.answer(SellerAnswer::Lost(trouble()), *NOW).unwrap();
     assert_eq!((request.delivery(), request.wake_at()), (Delivery::NotDelivered, None));
-    request.answer(SellerAnswer::Delivered, *NOW).unwrap();
+    request.answer(SellerAnswer::Delivered(B256::ZERO), *NOW).unwrap();
     assert_eq!((request.status(), request.delivery()), (Status::Submitted, Delivery::Delivered));
 }
 
@@ -99,7 +105,10 @@ fn a_lost_answer_is_tried_again_three_times() {
 fn an_approval_that_comes_too_late_reserves_nothing() {
     let (mut request, deadline) = (waiting(), *NOW + APPROVAL_WINDOW);
     assert_eq!(request.lapse(deadline - Duration::from_millis(1)), Err(WrongState));
-    assert_eq!(request.authorize(Authority::Policy { revision: 1 }, deadline), Err(WrongState));
+    assert_eq!(
+        request.authorize(Authority::Policy { revision: 1 }, &fixtures::terms("1"), deadline),
+        Err(WrongState)
+    );
     request.lapse(deadline).unwrap();
     assert_eq!(request.status(), Status::Expired);
 }
@@ -111,7 +120,7 @@ fn retries_are_absorbed_while_paying_again_could_be_a_mistake() {
     assert_eq!(request.absorbs_retries_until(), Some(Timestamp::NEVER));
     request.land(0, landing()).unwrap();
     assert_eq!(request.absorbs_retries_until(), Some(*NOW + DAY));
-    request.answer(SellerAnswer::Delivered, *NOW).unwrap();
+    request.answer(SellerAnswer::Delivered(B256::ZERO), *NOW).unwrap();
     assert_eq!(request.absorbs_retries_until(), Some(*NOW + RETRY_WINDOW));
 
     let mut failed = signed();

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use alloy_primitives::B256;
+use alloy_primitives::{B256, Bytes};
 
 use super::{
-    APPROVAL_WINDOW, Ask, Attempt, Authority, Delivery, Ending, Landing, Request, Stage, Status, Step,
-    StepState,
+    APPROVAL_WINDOW, Ask, Attempt, Authority, Delivery, Ending, Following, Landing, Request, Stage, Status,
+    Step, StepState,
 };
 use crate::{
     reason::{Code, Reason},
@@ -21,6 +21,9 @@ const RESEND_AFTER: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs
 /// An approval that could not be acted on for this long is no longer what the holder meant.
 const SIGNING_WINDOW: Duration = MINUTE.saturating_mul(10);
 
+/// How long a seller that has accepted a payment is given to grant.
+const FOLLOW_WINDOW: Duration = MINUTE.saturating_mul(30);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the request is not in a state that allows this")]
 pub struct WrongState;
@@ -28,7 +31,10 @@ pub struct WrongState;
 /// What came of one try at the seller.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SellerAnswer {
-    Delivered,
+    /// With the hash of the content.
+    Delivered(B256),
+    /// Ask at this address after this long.
+    Accepted { sealed_url: Bytes, after: Duration },
     /// An answer that trying again would not change.
     Refused(Reason),
     /// No answer, or one that says to try again.
@@ -38,7 +44,17 @@ pub enum SellerAnswer {
 impl Request {
     pub fn refused(ask: Ask, terms: Option<Terms>, reasons: Vec<Reason>) -> Self {
         let stage = Stage::Closed(Ending::Rejected);
-        Self { ask, terms, stage, reasons, delivery: Delivery::NotDelivered, failed_sends: 0, wake_at: None }
+        Self {
+            ask,
+            terms,
+            stage,
+            reasons,
+            delivery: Delivery::NotDelivered,
+            failed_sends: 0,
+            wake_at: None,
+            following: None,
+            content_hash: None,
+        }
     }
 
     pub fn waiting(ask: Ask, terms: Terms, reasons: Vec<Reason>, now: Timestamp) -> Self {
@@ -57,13 +73,29 @@ impl Request {
     }
 
     /// Reserves the money. The caller has checked the policy under the holder's lock.
-    pub fn authorize(&mut self, authority: Authority, now: Timestamp) -> Result<(), WrongState> {
+    /// `priced` is the request's terms at current prices.
+    pub fn authorize(
+        &mut self,
+        authority: Authority,
+        priced: &Terms,
+        now: Timestamp,
+    ) -> Result<(), WrongState> {
         self.expires_at().filter(|expiry| now < *expiry).ok_or(WrongState)?;
-        let terms = self.terms.as_ref().ok_or(WrongState)?;
-        let value = terms.value.ok_or(WrongState)?;
+        let bounds = |terms: &Terms| {
+            (
+                terms.transfer.clone(),
+                terms.fee.as_ref().map(|fee| (fee.most.clone(), fee.gas_limit, fee.price_cap)),
+            )
+        };
+        let is_counted = priced.total().is_some() || self.ask.purpose.is_withdrawal();
+        if !is_counted || self.terms.as_ref().map(bounds) != Some(bounds(priced)) {
+            return Err(WrongState);
+        }
+        let Terms { transfer, value, fee } = priced.clone();
         let step = Step {
-            transfer: terms.transfer.clone(),
-            value,
+            transfer,
+            value: value.unwrap_or_default(),
+            fee,
             state: StepState::Reserved,
             attempts: Vec::new(),
         };
@@ -106,10 +138,15 @@ impl Request {
         Ok(())
     }
 
-    /// Notes that an approved request could not be signed yet, and gives up after the last try.
+    /// Notes that an approved request could not be signed yet. It is tried until its time to be signed is over.
     pub fn postpone(&mut self, reason: Reason, now: Timestamp) -> Result<(), WrongState> {
         self.step_in(0, &StepState::Reserved)?;
-        if self.try_again(&reason, now) { Ok(()) } else { self.abandon(Delivery::NotDelivered, reason) }
+        if self.lapse(now).is_ok() {
+            self.reasons.insert(0, reason);
+        } else if !self.try_again(&reason, now) {
+            (self.reasons, self.wake_at) = (vec![reason], Some(now + MINUTE / 2));
+        }
+        Ok(())
     }
 
     /// Records an attempt at `terms`, which must be within what was authorized. This is the only way to a signature.
@@ -140,16 +177,36 @@ impl Request {
         match (answer, self.delivery) {
             _ if !was_signed => return Err(WrongState),
             // A slow first send may still deliver after a second one was turned away.
-            (SellerAnswer::Delivered, Delivery::Pending | Delivery::NotDelivered) => {
-                self.finish(Delivery::Delivered, vec![])
+            (SellerAnswer::Delivered(hash), Delivery::Pending | Delivery::NotDelivered) => {
+                self.content_hash = Some(hash);
+                self.finish(Delivery::Delivered, vec![]);
+            }
+            (SellerAnswer::Accepted { sealed_url, after }, Delivery::Pending) => {
+                self.follow(sealed_url, after, now)
             }
             (SellerAnswer::Lost(reason), Delivery::Pending) if self.try_again(&reason, now) => {}
             (SellerAnswer::Lost(reason) | SellerAnswer::Refused(reason), Delivery::Pending) => {
-                self.finish(Delivery::NotDelivered, vec![reason]);
+                let mut reasons = std::mem::take(&mut self.reasons);
+                reasons.retain(|earlier| *earlier != reason);
+                reasons.push(reason);
+                self.finish(Delivery::NotDelivered, reasons);
             }
             _ => return Err(WrongState),
         }
         Ok(())
+    }
+
+    fn follow(&mut self, sealed_url: Bytes, after: Duration, now: Timestamp) {
+        let until = self.following.as_ref().map_or(now + FOLLOW_WINDOW, |following| following.until);
+        if until <= now {
+            let reason = Code::SellerError
+                .because("The seller accepted the payment, and had not delivered after 30 minutes.");
+            return self.finish(Delivery::NotDelivered, vec![reason]);
+        }
+        self.following = Some(Following { sealed_url, until });
+        self.reasons.retain(|reason| reason.code == Code::Reorganised);
+        self.failed_sends = 0;
+        self.wake_at = Some(now + after);
     }
 
     /// The chain shows the step at its acceptance depth.
@@ -160,10 +217,17 @@ impl Request {
     }
 
     /// The block that held the step left the chain before it was final.
-    pub fn reopen(&mut self, index: usize, block_hash: B256) -> Result<(), WrongState> {
+    pub fn reopen(&mut self, index: usize, block_hash: B256, now: Timestamp) -> Result<(), WrongState> {
         let landed = self.steps().get(index).and_then(Step::landing);
-        let landed = landed.filter(|landing| landing.block_hash == block_hash).ok_or(WrongState)?;
-        self.step_in(index, &StepState::Landed(landed.clone()))?.state = StepState::Signed;
+        let landed = landed
+            .filter(|landing| landing.block_hash == block_hash && !landing.is_fee_final)
+            .ok_or(WrongState)?;
+        let step = self.step_in(index, &StepState::Landed(landed.clone()))?;
+        step.state = StepState::Signed;
+        // A transaction is ours to send again; an authorization is the seller's to collect again.
+        if step.authorization().is_none() {
+            (self.delivery, self.wake_at) = (Delivery::Pending, Some(now));
+        }
         self.reasons.push(
             Code::Reorganised.because("The block that held this payment was replaced. It may land again."),
         );
@@ -172,19 +236,21 @@ impl Request {
 
     /// The finalized chain shows that the step's signature can never land.
     pub fn release(&mut self, index: usize) -> Result<(), WrongState> {
-        self.step_in(index, &StepState::Signed)?.state = StepState::Dead;
+        let step = self.step_in(index, &StepState::Signed)?;
+        step.state = StepState::Dead;
+        let cause = match step.authorization() {
+            Some(_) => Code::NeverCollected.because("The seller did not collect the payment and no longer can. No money moved."),
+            None => Code::NonceTaken.because("Another wallet app with this phrase sent a transaction in its place. No money moved for this request."),
+        };
         let mut reasons = std::mem::take(&mut self.reasons);
         reasons.retain(|reason| reason.code != Code::Reorganised);
-        reasons.push(
-            Code::NeverCollected
-                .because("The seller did not collect the payment and no longer can. No money moved."),
-        );
+        reasons.push(cause);
         let delivered = self.delivery == Delivery::Delivered;
         self.finish(if delivered { Delivery::Delivered } else { Delivery::NotDelivered }, reasons);
         Ok(())
     }
 
-    fn step_in(&mut self, index: usize, expected: &StepState) -> Result<&mut Step, WrongState> {
+    pub(super) fn step_in(&mut self, index: usize, expected: &StepState) -> Result<&mut Step, WrongState> {
         let Stage::Authorized { steps, .. } = &mut self.stage else { return Err(WrongState) };
         steps.get_mut(index).filter(|step| step.state == *expected).ok_or(WrongState)
     }
@@ -198,9 +264,10 @@ impl Request {
         true
     }
 
-    fn finish(&mut self, delivery: Delivery, reasons: Vec<Reason>) {
+    pub(super) fn finish(&mut self, delivery: Delivery, reasons: Vec<Reason>) {
         self.delivery = delivery;
         self.reasons = reasons;
         self.wake_at = None;
+        self.following = None;
     }
 }

@@ -22,9 +22,10 @@ pub enum ChallengeError {
     OfferCount(usize),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Challenge {
-    pub version: Version,
+    /// `None` when the seller does not speak x402 at all.
+    pub version: Option<Version>,
     /// The seller's words for what it sells.
     pub description: Option<String>,
     /// The seller's words for why it answered 402.
@@ -93,7 +94,7 @@ impl Challenge {
             Offer::read(echo, networks)
         });
         Ok(Self {
-            version,
+            version: Some(version),
             description: described.and_then(|described| words(&described.description)),
             error: wire.error.as_str().and_then(words),
             offers: offers.collect(),

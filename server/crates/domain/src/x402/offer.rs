@@ -61,6 +61,13 @@ fn quoted(text: &str) -> String {
 }
 
 impl Offer {
+    /// Stands for a Machine Payments Protocol challenge, which a 402 may carry beside or instead of x402 terms.
+    pub fn mpp() -> Self {
+        let reason = Code::UnsupportedScheme
+            .because("The seller offers payment by MPP, and Purser pays only by x402.");
+        Self { scheme: "mpp".into(), network: String::new(), payable: Err(reason) }
+    }
+
     pub(super) fn read(echo: Echo, networks: &Networks) -> Self {
         match serde_json::from_str::<Wire>(echo.accepted.get()) {
             Ok(wire) => Self {
@@ -137,9 +144,8 @@ impl Wire {
     }
 
     fn asset<'a>(&self, network: &'a Network) -> Result<&'a Asset, Reason> {
-        let contract = self.asset.parse().ok();
-        let asset =
-            network.assets.iter().find(|asset| Some(asset.contract) == contract).ok_or_else(|| {
+        let (asset, token) =
+            self.asset.parse().ok().and_then(|contract| network.asset_at(contract)).ok_or_else(|| {
                 Code::UnsupportedAsset.because(format!(
                     "Purser does not know the token {} on {}.",
                     quoted(&self.asset),
@@ -149,7 +155,7 @@ impl Wire {
         let theirs = self
             .extra
             .iter()
-            .flat_map(|extra| [(&extra.name, asset.domain_name), (&extra.version, asset.domain_version)]);
+            .flat_map(|extra| [(&extra.name, token.domain_name), (&extra.version, token.domain_version)]);
         for (theirs, ours) in theirs {
             if let Some(theirs) = theirs.as_deref().filter(|theirs| *theirs != ours) {
                 return Err(Code::DomainMismatch.because(format!(

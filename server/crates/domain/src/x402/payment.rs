@@ -1,9 +1,11 @@
 //! The payment header, written only once the signature is shown to match the terms.
 
-use alloy_primitives::{B256, Bytes};
+use std::collections::BTreeMap;
+
+use alloy_primitives::{B256, Bytes, keccak256};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Offer, Version};
 use crate::{
@@ -83,6 +85,20 @@ struct Payment<'a> {
 }
 
 impl Echo {
+    /// The extensions with a `payment-identifier` filled in, if the seller offers that. It is the same on every retry.
+    fn with_identifier(&self, nonce: B256) -> Option<Box<RawValue>> {
+        type Fields = BTreeMap<String, Box<RawValue>>;
+        let fields = |raw: &RawValue| serde_json::from_str::<Fields>(raw.get()).ok();
+        let mut extensions = fields(self.extensions.as_deref()?)?;
+        let slot = extensions.get_mut("payment-identifier")?;
+        let mut extension = fields(slot)?;
+        let mut info = extension.get("info").map_or(Some(Fields::new()), |info| fields(info))?;
+        info.insert("id".into(), to_raw_value(&format!("pay_{:x}", keccak256(nonce))).ok()?);
+        extension.insert("info".into(), to_raw_value(&info).ok()?);
+        *slot = to_raw_value(&extension).ok()?;
+        to_raw_value(&extensions).ok()
+    }
+
     /// The header's name and value. Both the offer echoed and the signature must be exactly `transfer`.
     pub fn payment_header(
         &self,
@@ -97,7 +113,12 @@ impl Echo {
             networks.get(&transfer.network).and_then(|network| network.asset(&transfer.amount.symbol));
         let agreements = [
             ("network", signed.network == transfer.network && offered.network == transfer.network),
-            ("asset", asset.is_some_and(|asset| asset.contract == signed.contract)),
+            (
+                "asset",
+                asset
+                    .and_then(|asset| asset.token.as_ref())
+                    .is_some_and(|token| token.contract == signed.contract),
+            ),
             ("amount", signed.value == transfer.amount.units && offered.amount == transfer.amount),
             ("payer", signed.from == transfer.payer),
             ("payee", signed.to == transfer.payee && offered.payee == transfer.payee),
@@ -107,12 +128,13 @@ impl Echo {
             return Err(Mismatch(field));
         }
 
+        let identified = self.with_identifier(signed.nonce);
         let terms = match self.version {
             Version::V1 => Terms::V1 { scheme: &offer.scheme, network: &offer.network },
             Version::V2 => Terms::V2 {
                 resource: self.resource.as_deref(),
                 accepted: &self.accepted,
-                extensions: self.extensions.as_deref(),
+                extensions: identified.as_deref().or(self.extensions.as_deref()),
             },
         };
         let authorization = Authorization {

@@ -10,7 +10,7 @@ use purser_domain::{
     sanitize,
 };
 
-use super::{Agent, Spending, query, select};
+use super::{Agent, STALE, Spending, query, select};
 use crate::{
     Error, HolderHandle, Result,
     db::sql,
@@ -31,9 +31,18 @@ pub(crate) async fn insert(
 ) -> Result<AgentId> {
     let id = AgentId::new(lock.now, core.entropy.bytes());
     sql!(
-        "INSERT INTO agents (id, holder_id, client_id, name, policy, policy_revision, created_at) VALUES ($1, $2, $3, $4, $5, 1, $6)",
-        &id, &lock.holder, client, name, serde_json::to_string(policy)?, lock.now
-    ).execute(&mut lock.tx).await?;
+        "INSERT INTO agents (id, holder_id, client_id, name, policy, tightening, policy_revision, created_at)
+         VALUES ($1, $2, $3, $4, $5, '{}', 0, $6)",
+        &id,
+        &lock.holder.id,
+        client,
+        name,
+        serde_json::to_string(policy)?,
+        lock.now
+    )
+    .execute(&mut lock.tx)
+    .await?;
+    Agent::locked(lock, &id).await?.revise(lock).await?;
     lock.record(&Event::AgentCreated { agent: &id, client, policy, evidence })?;
     Ok(id)
 }
@@ -99,29 +108,22 @@ impl HolderHandle {
 
     /// Replaces the policy that had `revision`. Widening needs a passkey; tightening does not.
     pub async fn set_policy(&self, id: &AgentId, revision: i64, policy: &Policy, proof: Proof) -> Result<()> {
-        const STALE: Error = Error::Conflict(
-            "This policy was changed elsewhere, or its agent revoked. Reload the page to see it.",
-        );
         let agent = self.agent(id).await?;
         if agent.policy_revision != revision || agent.revoked_at.is_some() {
             return Err(STALE);
         }
         self.check_policy(policy).await?;
         let mut evidence = None;
-        if policy.widens(&agent.policy) {
+        if policy.widens(&agent.granted) {
             evidence = Some(self.prove(&Intent::SetPolicy { agent: id, policy }, proof).await?);
         }
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         // The revision shows that the policy compared with above is the one being replaced.
-        let update = sql!(
-            "UPDATE agents SET policy = $3, policy_revision = $2 + 1 WHERE id = $1 AND policy_revision = $2 AND revoked_at IS NULL",
-            id,
-            revision,
-            serde_json::to_string(policy)?
-        );
-        if update.execute(&mut lock.tx).await? == 0 {
+        let agent = Agent::locked(&mut lock, id).await?;
+        if agent.policy_revision != revision {
             return Err(STALE);
         }
+        Agent { granted: policy.clone(), ..agent }.revise(&mut lock).await?;
         lock.record(&Event::PolicyChanged { agent: id, policy, evidence: evidence.as_ref() })?;
         lock.commit().await
     }

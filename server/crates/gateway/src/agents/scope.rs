@@ -81,6 +81,20 @@ impl AgentHandle {
         }
     }
 
+    pub(crate) fn network_to_send_on(&self, named: Option<&str>) -> Result<&Network> {
+        match (named, self.networks(None)?.as_slice()) {
+            (Some(name), _) => self.network_called(name),
+            (None, [only]) => Ok(only),
+            (None, allowed) => {
+                let choices: Vec<_> = allowed.iter().map(|network| network.slug).collect();
+                Err(Error::Invalid(format!(
+                    "Set network to one of this agent's networks: {}.",
+                    choices.join(", ")
+                )))
+            }
+        }
+    }
+
     pub(crate) fn network_called(&self, name: &str) -> Result<&Network> {
         let networks = &self.settings().networks;
         networks.called(name).ok_or_else(|| {

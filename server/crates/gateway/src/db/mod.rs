@@ -16,7 +16,10 @@ use sqlx::{
 };
 pub(crate) use values::Json;
 
-use crate::{Error, Result, seams::CommitHooks};
+use crate::{
+    Error, Result,
+    seams::{CommitHooks, Turn},
+};
 
 static MIGRATIONS: Migrator = sqlx::migrate!();
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -58,6 +61,7 @@ enum Open {
 pub(crate) struct Tx {
     open: Open,
     hooks: Arc<dyn CommitHooks>,
+    _turn: Option<Turn>,
 }
 
 /// Where a query runs: on any reading connection, or inside a transaction.
@@ -122,22 +126,24 @@ impl Db {
 
     /// On SQLite this excludes every other writer. On PostgreSQL the caller locks the rows that it depends on.
     pub async fn begin(&self) -> Result<Tx> {
+        let turn = self.hooks.turn().await;
         let open = match &self.pools {
             Pools::Sqlite { writer, .. } => Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
             Pools::Postgres(pool) => Open::Postgres(pool.begin().await?),
         };
-        Ok(Tx { open, hooks: self.hooks.clone() })
+        Ok(Tx { open, hooks: self.hooks.clone(), _turn: turn })
     }
 
     /// For several reads that must agree with each other.
     pub async fn snapshot(&self) -> Result<Tx> {
+        let turn = self.hooks.turn().await;
         let open = match &self.pools {
             Pools::Sqlite { readers, .. } => Open::Sqlite(readers.begin().await?),
             Pools::Postgres(pool) => {
                 Open::Postgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
             }
         };
-        Ok(Tx { open, hooks: self.hooks.clone() })
+        Ok(Tx { open, hooks: self.hooks.clone(), _turn: turn })
     }
 
     /// Commits one statement, and returns how many rows it changed.

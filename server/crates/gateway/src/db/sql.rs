@@ -77,10 +77,13 @@ impl Sql {
             };
         }
         match conn.into() {
-            Conn::Reader(db) => match &db.pools {
-                Pools::Sqlite { readers, .. } => fetch!(readers, Row::Sqlite),
-                Pools::Postgres(pool) => fetch!(pool, Row::Postgres),
-            },
+            Conn::Reader(db) => {
+                let _turn = db.hooks.turn().await;
+                match &db.pools {
+                    Pools::Sqlite { readers, .. } => fetch!(readers, Row::Sqlite),
+                    Pools::Postgres(pool) => fetch!(pool, Row::Postgres),
+                }
+            }
             Conn::Tx(tx) => match &mut tx.open {
                 Open::Sqlite(tx) => fetch!(&mut **tx, Row::Sqlite),
                 Open::Postgres(tx) => fetch!(&mut **tx, Row::Postgres),

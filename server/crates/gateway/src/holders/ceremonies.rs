@@ -53,6 +53,21 @@ impl RelyingParty {
         ))
     }
 
+    /// Checks an assertion from a receipt, against the public key recorded with it.
+    pub fn verify_recorded(
+        &self,
+        challenge: B256,
+        assertion: &serde_json::Value,
+        credential: &serde_json::Value,
+    ) -> Option<()> {
+        let credential = Credential { counter: 0, ..Credential::deserialize(credential).ok()? };
+        let (_, state) = self.assertion(vec![credential], challenge).ok()?;
+        self.0
+            .authenticate_credential(&PublicKeyCredential::deserialize(assertion).ok()?, &state)
+            .ok()
+            .map(drop)
+    }
+
     /// The library draws a challenge of its own, which is replaced here in both the options and the state.
     fn assertion(
         &self,
@@ -115,13 +130,13 @@ impl Core {
     }
 
     /// The challenge is worked out again from `intent`, so an assertion made for anything else fails.
-    /// Returns whose passkey it was.
+    /// Returns the passkey, and whose it is.
     pub(super) async fn verify_assertion(
         &self,
         intent: &Intent<'_>,
         nonce: B256,
         assertion: &serde_json::Value,
-    ) -> Result<HolderId> {
+    ) -> Result<(HolderId, Credential)> {
         self.spend_nonce(nonce).await?;
         let assertion = PublicKeyCredential::deserialize(assertion).map_err(|_| NOT_ACCEPTED)?;
         let stored =
@@ -144,7 +159,7 @@ impl Core {
                 ))
                 .await?;
         }
-        Ok(holder)
+        Ok((holder, credential))
     }
 
     /// The caller has shown that `holder` may be given a passkey.

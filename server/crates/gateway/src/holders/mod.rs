@@ -1,6 +1,7 @@
 //! Holders: signing up and in, their passkeys, and their wallets.
 
 mod ceremonies;
+mod controls;
 mod passkeys;
 mod sessions;
 mod sign_up;
@@ -9,7 +10,9 @@ mod wallets;
 pub(crate) use ceremonies::RelyingParty;
 pub use ceremonies::{Answer, Prompt};
 pub use passkeys::{Passkey, Proof};
-use purser_domain::{ids::HolderId, money::Currency};
+use std::sync::Arc;
+
+use purser_domain::{ids::HolderId, money::Currency, policy::Controls, time::Timestamp};
 pub use sessions::Session;
 pub use sign_up::NewHolder;
 pub use wallets::Wallet;
@@ -21,12 +24,34 @@ use crate::{Error, HolderHandle, Operator, Result, db::sql, gateway::Core};
 pub struct Holder {
     pub id: HolderId,
     pub currency: Currency,
+    pub controls: Controls,
+    pub(crate) leases_until: Timestamp,
+}
+
+/// A holder's `id, currency, controls, leases_until`.
+pub(crate) type HolderRow = (HolderId, Currency, String, Timestamp);
+
+impl From<HolderRow> for Holder {
+    fn from((id, currency, controls, leases_until): HolderRow) -> Self {
+        let controls = serde_json::from_str(&controls).unwrap_or_else(|error| {
+            tracing::error!(holder = %id, %error, "unreadable controls are taken as frozen");
+            Controls::SHUT
+        });
+        Self { id, currency, controls, leases_until }
+    }
 }
 
 impl Holder {
     pub(crate) async fn load(core: &Core, id: &HolderId) -> Result<Self> {
-        let currency = sql!("SELECT currency FROM holders WHERE id = $1", id).optional(&core.db).await?;
-        Ok(Self { id: id.clone(), currency: currency.ok_or(Error::NotFound("holder"))? })
+        let row: Option<HolderRow> =
+            sql!("SELECT id, currency, controls, leases_until FROM holders WHERE id = $1", id)
+                .optional(&core.db)
+                .await?;
+        row.map(Self::from).ok_or(Error::NotFound("holder"))
+    }
+
+    fn handle(self, core: &Arc<Core>) -> HolderHandle {
+        HolderHandle { core: core.clone(), holder: self.into() }
     }
 }
 
@@ -38,11 +63,10 @@ impl HolderHandle {
 
 impl Operator {
     pub async fn newest_holder(&self) -> Result<Option<HolderHandle>> {
-        let newest =
-            sql!("SELECT id, currency FROM holders ORDER BY id DESC LIMIT 1").optional(&self.core.db).await?;
-        Ok(newest.map(|(id, currency)| HolderHandle {
-            core: self.core.clone(),
-            holder: Holder { id, currency }.into(),
-        }))
+        let newest: Option<HolderRow> =
+            sql!("SELECT id, currency, controls, leases_until FROM holders ORDER BY id DESC LIMIT 1")
+                .optional(&self.core.db)
+                .await?;
+        Ok(newest.map(|row| Holder::from(row).handle(&self.core)))
     }
 }

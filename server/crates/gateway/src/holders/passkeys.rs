@@ -36,7 +36,7 @@ pub(super) async fn insert(lock: &mut Locked, credential: &Credential) -> Result
     let inserted = sql!(
         "INSERT INTO passkeys (id, holder_id, credential, created_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
         credential.cred_id.clone(),
-        &lock.holder,
+        &lock.holder.id,
         serde_json::to_string(credential)?,
         lock.now
     );
@@ -68,9 +68,13 @@ impl HolderHandle {
     pub(crate) async fn prove(&self, intent: &Intent<'_>, proof: Proof) -> Result<Evidence> {
         let offered = match proof {
             Proof::Passkey(Answer::Get { nonce, credential }) => {
-                let signer = self.core.verify_assertion(intent, nonce, &credential).await?;
+                let (signer, passkey) = self.core.verify_assertion(intent, nonce, &credential).await?;
                 return if signer == self.holder.id {
-                    Ok(Evidence::Passkey { nonce, assertion: credential })
+                    Ok(Evidence::Passkey {
+                        nonce,
+                        assertion: credential,
+                        credential: serde_json::to_value(passkey)?,
+                    })
                 } else {
                     Err(NOT_YOURS)
                 };

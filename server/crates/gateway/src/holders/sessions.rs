@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::HeaderMap;
 use purser_domain::{audit::Event, intent::Intent, time::DAY};
 
-use super::{Answer, Holder};
+use super::{Answer, Holder, HolderRow};
 use crate::{
     HolderHandle, Operator, Result, Visitor,
     db::sql,
@@ -25,7 +25,7 @@ pub(super) async fn start(core: &Core, mut lock: Locked) -> Result<Session> {
     sql!(
         "INSERT INTO sessions (token_hash, holder_id, expires_at) VALUES ($1, $2, $3)",
         token.hash(),
-        &lock.holder,
+        &lock.holder.id,
         lock.now + LIFETIME
     )
     .execute(&mut lock.tx)
@@ -40,7 +40,7 @@ impl Visitor {
         let Some(Answer::Get { nonce, credential }) = answer else {
             return Err(self.core.prompt_assertion(&Intent::SignIn, Vec::new()).await?);
         };
-        let holder = self.core.verify_assertion(&Intent::SignIn, nonce, &credential).await?;
+        let (holder, _) = self.core.verify_assertion(&Intent::SignIn, nonce, &credential).await?;
         start(&self.core, Locked::take(&self.core, &holder).await?).await
     }
 
@@ -48,12 +48,11 @@ impl Visitor {
     pub async fn authenticate_holder(&self, headers: &HeaderMap) -> Result<Option<HolderHandle>> {
         let Some(token) = self.settings().public_url.read_cookie(COOKIE, headers) else { return Ok(None) };
         let query = sql!(
-            "SELECT h.id, h.currency FROM sessions s JOIN holders h ON h.id = s.holder_id WHERE s.token_hash = $1 AND s.expires_at > $2",
+            "SELECT h.id, h.currency, h.controls, h.leases_until FROM sessions s JOIN holders h ON h.id = s.holder_id WHERE s.token_hash = $1 AND s.expires_at > $2",
             hash_token(&token),
             self.now()
         );
-        let handle =
-            |(id, currency)| HolderHandle { core: self.core.clone(), holder: Holder { id, currency }.into() };
+        let handle = |row: HolderRow| Holder::from(row).handle(&self.core);
         Ok(query.optional(&self.core.db).await?.map(handle))
     }
 }
@@ -77,6 +76,13 @@ impl HolderHandle {
 }
 
 impl Operator {
+    pub async fn end_sessions(&self, holder: &HolderHandle) -> Result<()> {
+        let mut lock = Locked::take(&self.core, &holder.holder.id).await?;
+        sql!("DELETE FROM sessions WHERE holder_id = $1", &holder.holder.id).execute(&mut lock.tx).await?;
+        lock.record(&Event::SignedOut)?;
+        lock.commit().await
+    }
+
     /// Signs a holder in without a passkey.
     pub async fn start_session(&self, holder: &HolderHandle) -> Result<Session> {
         start(&self.core, Locked::take(&self.core, &holder.holder.id).await?).await

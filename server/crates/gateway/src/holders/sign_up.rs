@@ -5,6 +5,7 @@ use purser_domain::{
     audit::{Event, Head},
     ids::HolderId,
     money::Currency,
+    policy::Controls,
     sanitize,
     time::DAY,
 };
@@ -38,8 +39,9 @@ impl NewHolder<'_> {
     async fn insert(&self, core: &Core, mut tx: Tx, id: &HolderId) -> Result<Locked> {
         let (phrase, head) = (Phrase::from_entropy(core.entropy.bytes()), Head::default());
         sql!(
-            "INSERT INTO holders (id, name, currency, sealed_phrase, audit_sequence, audit_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-            id, self.checked_name()?, self.currency, wallets::seal_phrase(core, id, &phrase)?, head.sequence, head.hash, core.now()
+            "INSERT INTO holders (id, name, currency, sealed_phrase, audit_sequence, audit_hash, created_at, controls)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            id, self.checked_name()?, self.currency, wallets::seal_phrase(core, id, &phrase)?, head.sequence, head.hash, core.now(), serde_json::to_string(&Controls::default())?
         ).execute(&mut tx).await?;
         let mut lock = Locked::within(core, tx, id).await?;
         lock.record(&Event::HolderCreated)?;
@@ -72,7 +74,7 @@ impl Operator {
     pub async fn create_holder(&self, new: &NewHolder<'_>) -> Result<HolderHandle> {
         let id = HolderId::new(self.now(), self.core.entropy.bytes());
         new.insert(&self.core, self.core.db.begin().await?, &id).await?.commit().await?;
-        Ok(HolderHandle { core: self.core.clone(), holder: Holder { id, currency: new.currency }.into() })
+        Ok(Holder::load(&self.core, &id).await?.handle(&self.core))
     }
 }
 

@@ -69,18 +69,20 @@ fn derive(core: &Core, holder: &HolderId, sealed_phrase: &[u8], account: i64) ->
 pub(super) async fn insert(core: &Core, lock: &mut Locked, name: &str) -> Result<()> {
     let next = sql!(
         "SELECT sealed_phrase, (SELECT COUNT(*) FROM wallets WHERE holder_id = $1) FROM holders WHERE id = $1",
-        &lock.holder
+        &lock.holder.id
     );
     let (sealed_phrase, account): (Vec<u8>, i64) = next.one(&mut lock.tx).await?;
     if account >= MAX_WALLETS.into() {
         return Err(Error::Conflict("An account can have at most 20 wallets."));
     }
-    let (id, keys) =
-        (WalletId::new(lock.now, core.entropy.bytes()), derive(core, &lock.holder, &sealed_phrase, account)?);
+    let (id, keys) = (
+        WalletId::new(lock.now, core.entropy.bytes()),
+        derive(core, &lock.holder.id, &sealed_phrase, account)?,
+    );
     sql!(
         "INSERT INTO wallets (id, holder_id, account, name, evm_address) VALUES ($1, $2, $3, $4, $5)",
         &id,
-        &lock.holder,
+        &lock.holder.id,
         account,
         name,
         keys.evm_address()

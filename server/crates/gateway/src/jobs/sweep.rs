@@ -11,6 +11,7 @@ impl Workers {
             sql!("DELETE FROM challenges WHERE expires_at <= $1", now),
             sql!("DELETE FROM invitations WHERE expires_at <= $1", now),
             sql!("DELETE FROM sessions WHERE expires_at <= $1", now),
+            sql!("DELETE FROM leases WHERE expires_at <= $1", now),
             sql!("DELETE FROM tokens WHERE expires_at <= $1", now),
             sql!("DELETE FROM responses WHERE expires_at <= $1", now),
             // Kept for a while, so that a code used twice is still recognised.

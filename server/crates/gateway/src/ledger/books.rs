@@ -6,8 +6,7 @@ use purser_domain::{
     B256,
     budget::{Budget, Holding},
     ids::{AgentId, HolderId, RequestId},
-    money::Currency,
-    policy::Decision,
+    policy::{Decision, Lease},
     request::{Ask, Request},
     terms::{Purpose, Terms},
     time::Timestamp,
@@ -18,6 +17,8 @@ use super::{
     acquaintances::Facts,
     budgets::{self, BudgetKey},
     holdings::{self, HoldingKey},
+    leases,
+    nonces::{self, AccountKey},
     requests::{self, key_id},
     writes::Writes,
 };
@@ -31,16 +32,17 @@ use crate::{
 
 pub(super) struct Books<'a> {
     pub settings: &'a Settings,
-    pub holder: HolderId,
-    pub currency: Currency,
+    pub holder: Holder,
     pub now: Timestamp,
     pub agents: BTreeMap<AgentId, Agent>,
     /// How many of each agent's requests wait for the holder.
-    pub waiting: BTreeMap<AgentId, u32>,
+    pub waiting: BTreeMap<Option<AgentId>, u32>,
     pub keys: BTreeMap<String, (RequestId, B256)>,
     pub requests: BTreeMap<RequestId, Request>,
     pub budgets: BTreeMap<BudgetKey, Budget>,
     pub holdings: BTreeMap<HoldingKey, Holding>,
+    pub leases: BTreeMap<RequestId, Lease>,
+    pub nonces: BTreeMap<AccountKey, u64>,
     pub known: BTreeSet<String>,
     pub writes: Writes,
 }
@@ -48,6 +50,8 @@ pub(super) struct Books<'a> {
 /// What must be loaded to judge requests, or to move their money.
 #[derive(Default)]
 struct Needs {
+    totals: bool,
+    nonces: bool,
     agents: BTreeSet<AgentId>,
     facts: BTreeSet<String>,
 }
@@ -55,11 +59,12 @@ struct Needs {
 impl Needs {
     fn judging<'t>(
         &mut self,
-        agent: &AgentId,
+        agent: &Option<AgentId>,
         purpose: &Purpose,
         terms: impl IntoIterator<Item = &'t Terms>,
     ) {
-        self.agents.insert(agent.clone());
+        self.totals = true;
+        self.agents.extend(agent.clone());
         self.facts.extend(terms.into_iter().flat_map(|terms| Facts::of(purpose, &terms.transfer).into_all()));
     }
 }
@@ -69,11 +74,10 @@ fn terms_of(candidates: &[Candidate]) -> impl Iterator<Item = &Terms> {
 }
 
 impl<'a> Books<'a> {
-    fn empty(core: &'a Core, holder: &HolderId, currency: Currency, now: Timestamp) -> Self {
+    fn empty(core: &'a Core, holder: Holder, now: Timestamp) -> Self {
         Self {
             settings: &core.settings,
-            holder: holder.clone(),
-            currency,
+            holder,
             now,
             agents: BTreeMap::new(),
             waiting: BTreeMap::new(),
@@ -82,12 +86,14 @@ impl<'a> Books<'a> {
             budgets: BTreeMap::new(),
             holdings: BTreeMap::new(),
             known: BTreeSet::new(),
+            leases: BTreeMap::new(),
+            nonces: BTreeMap::new(),
             writes: Writes::default(),
         }
     }
 
     pub async fn for_commands(core: &'a Core, lock: &mut Locked, commands: &[Command]) -> Result<Self> {
-        let mut books = Self::empty(core, &lock.holder, lock.currency, lock.now);
+        let mut books = Self::empty(core, lock.holder.clone(), lock.now);
         books.load_requests(&mut lock.tx, commands).await?;
 
         let mut needs = Needs::default();
@@ -97,14 +103,21 @@ impl<'a> Books<'a> {
                     let candidates = opening.quote.iter().flat_map(|quote| terms_of(&quote.candidates));
                     needs.judging(&opening.ask.agent, &opening.ask.purpose, candidates);
                 }
-                Command::RevokeAgent(agent) => drop(needs.agents.insert(agent.clone())),
+                Command::RevokeAgent(agent) => {
+                    needs.totals = true;
+                    needs.agents.insert(agent.clone());
+                }
                 Command::Change(id, change) => {
                     let Some(Request { ask, .. }) = books.requests.get(id) else { continue };
                     match &**change {
-                        // A seller's answer moves no money.
-                        Change::Answered(..) => {}
-                        Change::Approve { candidate, .. } => {
-                            needs.judging(&ask.agent, &ask.purpose, [&candidate.terms])
+                        // These move no money.
+                        Change::Answered(..) | Change::Broadcast(_) => {}
+                        Change::Approve(approving) => {
+                            needs.judging(&ask.agent, &ask.purpose, [&approving.candidate.terms])
+                        }
+                        Change::Transact(_) => {
+                            needs.nonces = true;
+                            needs.judging(&ask.agent, &ask.purpose, []);
                         }
                         Change::Proceed(quote) => {
                             needs.judging(&ask.agent, &ask.purpose, terms_of(&quote.candidates))
@@ -124,13 +137,24 @@ impl<'a> Books<'a> {
         let mut openings = Vec::new();
         for command in commands {
             match command {
-                Command::Open(opening) => openings.push(opening),
-                Command::Change(id, _) => drop(ids.insert(id.clone())),
-                Command::RevokeAgent(_) => self.keep(requests::waiting(&mut *tx, &self.holder).await?),
+                Command::Open(opening) => {
+                    if opening.ask.agent.is_none() {
+                        self.keep(requests::waiting(&mut *tx, &self.holder.id).await?);
+                    }
+                    openings.push(opening);
+                }
+                Command::Change(id, change) => {
+                    ids.insert(id.clone());
+                    // A lease also covers requests that are already waiting.
+                    if matches!(&**change, Change::Approve(approving) if approving.approval.lease.is_some()) {
+                        self.keep(requests::waiting(&mut *tx, &self.holder.id).await?);
+                    }
+                }
+                Command::RevokeAgent(_) => self.keep(requests::waiting(&mut *tx, &self.holder.id).await?),
             }
         }
         if !openings.is_empty() {
-            let keys = openings.iter().map(|opening| key_id(&opening.ask.agent, &opening.ask.key));
+            let keys = openings.iter().map(|opening| key_id(opening.ask.agent.as_ref(), &opening.ask.key));
             let query =
                 sql!("SELECT id, request_id, arguments_hash FROM request_keys WHERE id IN (..)").list(keys);
             self.keys = query
@@ -148,13 +172,13 @@ impl<'a> Books<'a> {
                  GROUP BY agent_id, fingerprint",
                 self.now
             )
-            .list(openings.iter().map(|opening| &opening.ask.agent).collect::<BTreeSet<_>>())
+            .list(openings.iter().flat_map(|opening| &opening.ask.agent).collect::<BTreeSet<_>>())
             .list(openings.iter().map(|opening| opening.ask.purpose.fingerprint()).collect::<BTreeSet<_>>());
             ids.extend(query.all::<RequestId>(&mut *tx).await?);
         }
         if !ids.is_empty() {
             let query =
-                sql!("SELECT document FROM requests WHERE holder_id = $1 AND id IN (..)", &self.holder)
+                sql!("SELECT document FROM requests WHERE holder_id = $1 AND id IN (..)", &self.holder.id)
                     .list(&ids);
             self.keep(requests::select(query, tx).await?);
         }
@@ -166,32 +190,43 @@ impl<'a> Books<'a> {
     }
 
     async fn load_standing(&mut self, tx: &mut Tx, needs: Needs) -> Result<()> {
-        if needs.agents.is_empty() {
+        if !needs.totals {
             return Ok(());
         }
         let found = agents::select(
-            sql!(agents::query!("a.holder_id = $1 AND a.id IN (..)"), &self.holder).list(&needs.agents),
+            sql!(agents::query!("a.holder_id = $1 AND a.id IN (..)"), &self.holder.id).list(&needs.agents),
             &mut *tx,
         )
         .await?;
         self.agents = found.into_iter().map(|agent| (agent.id.clone(), agent)).collect();
         let scopes: Vec<&str> =
-            needs.agents.iter().map(AgentId::as_str).chain([self.holder.as_str()]).collect();
+            needs.agents.iter().map(AgentId::as_str).chain([self.holder.id.as_str()]).collect();
         self.budgets = budgets::load(&mut *tx, &scopes, self.now).await?;
-        self.holdings = holdings::load(&mut *tx, &self.holder).await?;
+        self.holdings = holdings::load(&mut *tx, &self.holder.id).await?;
+        if self.holder.leases_until > self.now {
+            self.leases = leases::current(&mut *tx, &self.holder.id, self.now)
+                .await?
+                .into_iter()
+                .map(|lease| (lease.id.clone(), lease))
+                .collect();
+        }
+        if needs.nonces {
+            self.nonces = nonces::load(tx, &self.holder.id, self.now).await?;
+        }
         if needs.facts.is_empty() {
             return Ok(());
         }
         let waiting = sql!(
             "SELECT agent_id, COUNT(*) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
-            &self.holder
+            &self.holder.id
         );
-        let count = |(agent, count): (AgentId, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
+        let count =
+            |(agent, count): (Option<AgentId>, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
         self.waiting = waiting.all(&mut *tx).await?.into_iter().map(count).collect();
         let facts: Vec<String> = needs.facts.into_iter().collect();
         for facts in facts.chunks(256) {
             let query =
-                sql!("SELECT fact FROM acquaintances WHERE holder_id = $1 AND fact IN (..)", &self.holder);
+                sql!("SELECT fact FROM acquaintances WHERE holder_id = $1 AND fact IN (..)", &self.holder.id);
             self.known.extend(query.list(facts.iter().map(String::as_str)).all::<String>(&mut *tx).await?);
         }
         Ok(())
@@ -201,12 +236,12 @@ impl<'a> Books<'a> {
 /// What the policy would say to each candidate now. Nothing is locked or written.
 pub(crate) async fn preview(
     core: &Core,
-    holder: &Holder,
+    holder: &HolderId,
     ask: &Ask,
     stored: Option<&Request>,
     candidates: &[Candidate],
 ) -> Result<Vec<Decision>> {
-    let mut books = Books::empty(core, &holder.id, holder.currency, core.now());
+    let mut books = Books::empty(core, Holder::load(core, holder).await?, core.now());
     let mut needs = Needs::default();
     needs.judging(&ask.agent, &ask.purpose, terms_of(candidates));
     books.load_standing(&mut core.db.snapshot().await?, needs).await?;

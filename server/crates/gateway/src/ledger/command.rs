@@ -1,18 +1,22 @@
 //! What can be asked of the ledger, and what it answers.
 
-use purser_chains::{Block, Sighting};
+use std::sync::Arc;
+
+use purser_chains::{Block, Mined, Sighting};
 use purser_domain::{
     B256,
     budget::Balance,
+    gas::Market,
     ids::{AgentId, RequestId},
     intent::{Approval, Evidence},
+    price::Price,
     reason::Reason,
-    request::{Ask, Request, SellerAnswer},
+    request::{Ask, Request, SellerAnswer, Step},
     terms::Terms,
     x402::Echo,
 };
 
-use crate::payments::SealedResponse;
+use crate::{Error, Result, holders::OpenWallet, payments::SealedResponse};
 
 pub(crate) enum Command {
     Open(Box<Opening>),
@@ -44,8 +48,10 @@ pub(crate) struct Quote {
 #[derive(Clone)]
 pub(crate) struct Candidate {
     pub terms: Terms,
+    /// Of the asset, and of the coin for gas.
+    pub prices: [Option<Price>; 2],
     pub sight: Result<Sight, Reason>,
-    /// `None` when the terms are only being judged.
+    /// Set for a seller's offer that was fetched just now.
     pub signable: Option<Signable>,
 }
 
@@ -53,6 +59,7 @@ pub(crate) struct Candidate {
 #[derive(Clone, Copy)]
 pub(crate) struct Sight {
     pub balance: Balance,
+    pub gas: Option<Balance>,
     pub block: u64,
 }
 
@@ -63,35 +70,54 @@ pub(crate) struct Signable {
     pub echo: Echo,
 }
 
+pub(crate) struct Approving {
+    pub approval: Approval,
+    pub evidence: Evidence,
+    pub candidate: Candidate,
+}
+
+/// What is needed to sign a transaction now.
+pub(crate) struct Outlook {
+    pub market: Market,
+    /// The account's next nonce, as of the newest block.
+    pub sent_count: u64,
+    pub block: u64,
+    pub wallet: Arc<OpenWallet>,
+}
+
 pub(crate) enum Change {
-    Approve {
-        approval: Box<Approval>,
-        evidence: Evidence,
-        candidate: Box<Candidate>,
-    },
+    Approve(Box<Approving>),
     Decline,
+    Cancel,
     Lapse,
     /// The seller was asked again after an approval: sign, or decide afresh.
     Proceed(Quote),
+    Transact(Outlook),
     Postpone(Reason),
     /// The seller handed it over without asking for payment.
     GotFree(SealedResponse),
     Answered(SellerAnswer, Option<SealedResponse>),
+    /// What stopped the latest broadcast, if anything did.
+    Broadcast(Option<Reason>),
+    Observed(usize, Observation),
+}
+
+/// What the chain shows of one step.
+pub(crate) enum Observation {
     Sighted {
-        step: usize,
         sighting: Sighting,
         is_final: bool,
     },
-    /// The finalized chain is past the step's expiry, and this is what it shows of the claim.
-    Expired {
-        step: usize,
-        is_consumed: bool,
-        finalized: Block,
+    /// The finalized chain shows the authorization used, and no log of it can be had.
+    ConsumedUnseen(Block),
+    Mined {
+        mined: Mined,
+        is_final: bool,
     },
-    Reorganised {
-        step: usize,
-        block_hash: B256,
-    },
+    /// The finalized chain shows that nothing signed for the step can land.
+    Dead,
+    /// The block with this hash has left the chain.
+    Reorganised(B256),
 }
 
 pub(crate) enum Outcome {
@@ -104,11 +130,26 @@ pub(crate) enum Outcome {
     Nothing,
 }
 
+impl Outcome {
+    pub fn into_request(self) -> Result<Request> {
+        match self {
+            Self::Request(request) | Self::Signed(Permit(request)) => Ok(*request),
+            Self::MaybeShort | Self::Nothing => Err(Error::internal("a command gave no request")),
+        }
+    }
+}
+
 /// Shows that a request's attempt is on disk. Nothing is signed without one.
 pub(crate) struct Permit(Box<Request>);
 
 impl Permit {
-    /// For a request that was committed in this state, by this batch or an earlier one.
+    /// For a request read from the database, if it has an authorization that the seller has yet to answer.
+    pub fn resume(stored: Request) -> Result<Self, Box<Request>> {
+        let is_due = stored.steps().last().and_then(Step::authorization).is_some() && !stored.is_answered();
+        if is_due { Ok(Self(Box::new(stored))) } else { Err(Box::new(stored)) }
+    }
+
+    /// It reaches the caller only once this batch has committed.
     pub(super) fn for_committed(request: Request) -> Self {
         Self(Box::new(request))
     }

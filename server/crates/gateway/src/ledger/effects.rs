@@ -7,10 +7,12 @@ use purser_domain::{
     budget::Budget,
     ids::RequestId,
     network::Realm,
-    request::{Authority, Request, Status, Step},
+    request::{Authority, Counted, Request, Status, Step},
 };
 
-use super::{acquaintances::Facts, books::Books, holdings::HoldingKey, writes::MarkChange};
+use super::{
+    acquaintances::Facts, books::Books, budgets::BudgetKey, holdings::HoldingKey, writes::MarkChange,
+};
 use crate::{Error, Result};
 
 impl Books<'_> {
@@ -36,6 +38,7 @@ impl Books<'_> {
         for index in 0..steps_before.len().max(after.steps().len()) {
             let (old, new) = (steps_before.get(index), after.steps().get(index));
             if old.map(|step| (&step.state, step.value)) != new.map(|step| (&step.state, step.value)) {
+                self.count_against_lease(before.as_ref(), old, &after, new);
                 self.move_money(&after, old, new)?;
                 self.writes.steps.insert((id.clone(), index));
             }
@@ -45,7 +48,7 @@ impl Books<'_> {
             (before.as_ref().and_then(Request::expires_at).is_some(), after.expires_at().is_some());
         let waiting = self.waiting.entry(after.ask.agent.clone()).or_default();
         *waiting = waiting.saturating_add(is_waiting.into()).saturating_sub(was_waiting.into());
-        if is_waiting && !was_waiting {
+        if is_waiting && !was_waiting && after.ask.agent.is_some() {
             self.writes.to_announce.insert(id.clone());
         }
         if before.as_ref().and_then(Request::wake_at) != after.wake_at() {
@@ -60,39 +63,28 @@ impl Books<'_> {
     /// Takes the step's old state off the books and puts its new one on.
     fn move_money(&mut self, request: &Request, old: Option<&Step>, new: Option<&Step>) -> Result<()> {
         let Some(transfer) = new.or(old).map(|step| &step.transfer) else { return Ok(()) };
-        let holder = self.holder.clone();
-        for scope in [holder.as_str(), request.ask.agent.as_str()] {
-            let key = (scope.to_owned(), transfer.realm);
-            let budget =
-                self.budgets.get_mut(&key).ok_or_else(|| Error::internal("a budget was not loaded"))?;
-            match old.map(|step| (step, step.landing())) {
-                None if scope != holder.as_str() => budget.pace.record(self.now),
-                Some((step, Some(landing))) => {
-                    budget.unsettle(step.value, landing.at, self.now)?;
-                    self.writes.marks.push((
-                        key.clone(),
-                        MarkChange::Lower { after_minute: landing.at.minutes(), by: step.value },
-                    ));
-                }
-                Some((step, None)) if step.is_open() => {
-                    budget.reserved = budget.reserved.checked_sub(step.value)?
-                }
-                _ => {}
-            }
-            match new {
-                Some(step) if step.landing().is_some() => {
-                    let mark = budget.settle(step.value, self.now)?;
-                    self.writes.marks.extend(mark.map(|mark| (key.clone(), MarkChange::Add(mark))));
-                }
-                Some(step) if step.is_open() => budget.reserved = budget.reserved.checked_add(step.value)?,
-                _ => {}
-            }
-            self.writes.budgets.insert(key);
+        // A withdrawal counts against no limit.
+        if let Some(agent) = &request.ask.agent {
+            let (was, is) =
+                (old.map(Step::counted).unwrap_or_default(), new.map(Step::counted).unwrap_or_default());
+            self.recount((self.holder.id.to_string(), transfer.realm), was, is, false)?;
+            self.recount((agent.to_string(), transfer.realm), was, is, old.is_none())?;
         }
-
-        let key = HoldingKey::of(transfer);
-        self.holdings.entry(key.clone()).or_default().shift(old, new)?;
-        self.writes.holdings.insert(key);
+        let draws = old
+            .into_iter()
+            .flat_map(Step::draws)
+            .map(|draw| (draw, false))
+            .chain(new.into_iter().flat_map(Step::draws).map(|draw| (draw, true)));
+        for (draw, is_new) in draws {
+            let key = HoldingKey::of(transfer, draw.symbol);
+            let holding = self.holdings.entry(key.clone()).or_default();
+            if is_new {
+                holding.add(draw)?
+            } else {
+                holding.remove(draw)?
+            }
+            self.writes.holdings.insert(key);
+        }
 
         let approved_now = old.is_none() && matches!(request.authority(), Some(Authority::Holder { .. }));
         if approved_now || new.and_then(Step::landing).is_some() {
@@ -104,13 +96,50 @@ impl Books<'_> {
         Ok(())
     }
 
+    fn recount(&mut self, key: BudgetKey, was: Counted, is: Counted, is_new_payment: bool) -> Result<()> {
+        let budget = self.budgets.get_mut(&key).ok_or_else(|| Error::internal("a budget was not loaded"))?;
+        budget.reserved = budget.reserved.checked_sub(was.reserved)?.checked_add(is.reserved)?;
+        if is_new_payment {
+            budget.pace.record(self.now);
+        }
+        if let Some((value, at)) = was.settled {
+            budget.unsettle(value, at, self.now)?;
+            self.writes
+                .marks
+                .push((key.clone(), MarkChange::Lower { after_minute: at.minutes(), by: value }));
+        }
+        if let Some((value, _)) = is.settled {
+            let mark = budget.settle(value, self.now)?;
+            self.writes.marks.extend(mark.map(|mark| (key.clone(), MarkChange::Add(mark))));
+        }
+        self.writes.budgets.insert(key);
+        Ok(())
+    }
+
+    /// A lease that has ended is not in the books, and needs no count.
+    fn count_against_lease(
+        &mut self,
+        before: Option<&Request>,
+        old: Option<&Step>,
+        after: &Request,
+        new: Option<&Step>,
+    ) {
+        let total = |step: Option<&Step>| step.map(Step::counted).unwrap_or_default().total();
+        if let Some(lease) =
+            after.lease().or(before.and_then(Request::lease)).and_then(|id| self.leases.get_mut(id))
+        {
+            lease.used = lease.used.left_after(total(old)).saturating_add(total(new));
+            self.writes.leases.insert(lease.id.clone());
+        }
+    }
+
     fn audit(&mut self, before: Option<&Request>, after: &Request) -> Result<()> {
         let (request, status) = (after.id(), after.status());
         let reasons = after.reasons().iter().map(|reason| reason.code).collect();
         let event = match before.map(|before| (before.status(), before.delivery())) {
             None | Some((Status::PendingApproval | Status::Rejected, _)) => Event::RequestDecided {
                 request,
-                agent: &after.ask.agent,
+                agent: after.ask.agent.as_ref(),
                 status,
                 purpose: &after.ask.purpose,
                 terms: after.terms(),

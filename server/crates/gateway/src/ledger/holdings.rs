@@ -22,12 +22,8 @@ pub(crate) struct HoldingKey {
 }
 
 impl HoldingKey {
-    pub fn of(transfer: &Transfer) -> Self {
-        Self {
-            wallet: transfer.wallet.clone(),
-            network: transfer.network.clone(),
-            symbol: transfer.amount.symbol.clone(),
-        }
+    pub fn of(transfer: &Transfer, symbol: &str) -> Self {
+        Self { wallet: transfer.wallet.clone(), network: transfer.network.clone(), symbol: symbol.to_owned() }
     }
 }
 

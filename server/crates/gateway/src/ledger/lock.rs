@@ -3,7 +3,6 @@
 use purser_domain::{
     audit::{Event, Head},
     ids::HolderId,
-    money::Currency,
     time::Timestamp,
 };
 
@@ -11,6 +10,7 @@ use crate::{
     Error, Result,
     db::{Rows, Table, Tx, params, sql},
     gateway::Core,
+    holders::Holder,
 };
 
 static AUDIT: Table<5> =
@@ -18,8 +18,7 @@ static AUDIT: Table<5> =
 
 pub(crate) struct Locked {
     pub tx: Tx,
-    pub holder: HolderId,
-    pub currency: Currency,
+    pub holder: Holder,
     /// Read once the lock was held.
     pub now: Timestamp,
     head: Head,
@@ -33,16 +32,15 @@ impl Locked {
 
     pub async fn within(core: &Core, mut tx: Tx, holder: &HolderId) -> Result<Self> {
         let select = if tx.is_postgres() {
-            "SELECT currency, audit_sequence, audit_hash FROM holders WHERE id = $1 FOR NO KEY UPDATE"
+            "SELECT currency, controls, leases_until, audit_sequence, audit_hash FROM holders WHERE id = $1 FOR NO KEY UPDATE"
         } else {
-            "SELECT currency, audit_sequence, audit_hash FROM holders WHERE id = $1"
+            "SELECT currency, controls, leases_until, audit_sequence, audit_hash FROM holders WHERE id = $1"
         };
-        let (currency, sequence, hash) =
+        let (currency, controls, leases_until, sequence, hash) =
             sql!(select, holder).optional(&mut tx).await?.ok_or(Error::NotFound("holder"))?;
         Ok(Self {
             tx,
-            holder: holder.clone(),
-            currency,
+            holder: Holder::from((holder.clone(), currency, controls, leases_until)),
             now: core.now(),
             head: Head { sequence, hash },
             events: AUDIT.rows(),
@@ -56,7 +54,7 @@ impl Locked {
 
     pub(super) fn record_json(&mut self, event: String) {
         self.head = self.head.followed_by(self.now, &event);
-        self.events.push(params![&self.holder, self.head.sequence, self.now, event, self.head.hash]);
+        self.events.push(params![&self.holder.id, self.head.sequence, self.now, event, self.head.hash]);
     }
 
     pub async fn commit(mut self) -> Result<()> {
@@ -64,7 +62,7 @@ impl Locked {
             self.events.insert(&mut self.tx).await?;
             sql!(
                 "UPDATE holders SET audit_sequence = $2, audit_hash = $3 WHERE id = $1",
-                &self.holder,
+                &self.holder.id,
                 self.head.sequence,
                 self.head.hash
             )

@@ -7,16 +7,23 @@ mod acquaintances;
 mod books;
 pub(crate) mod budgets;
 mod command;
-mod decide;
 mod effects;
+mod fold;
 pub(crate) mod holdings;
+mod intake;
+pub(crate) mod leases;
 mod lock;
+mod nonces;
 mod queue;
 pub(crate) mod requests;
+mod watches;
 mod writes;
 
 pub(crate) use books::preview;
-pub(crate) use command::{Candidate, Change, Command, Opening, Outcome, Permit, Quote, Sight, Signable};
-pub(crate) use decide::{ALREADY_ANSWERED, CHANGED_SINCE};
+pub(crate) use command::{
+    Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Permit, Quote, Sight,
+    Signable,
+};
+pub(crate) use fold::{ALREADY_ANSWERED, CHANGED_SINCE};
 pub(crate) use lock::Locked;
 pub(crate) use queue::Queues;

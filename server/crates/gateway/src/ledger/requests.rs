@@ -3,18 +3,17 @@
 use purser_domain::{
     B256,
     ids::{AgentId, HolderId, RequestId},
-    request::{Ask, Delivery, Request, StepState},
+    request::{Ask, Request},
     time::Timestamp,
 };
 
-use super::Permit;
 use crate::{
     Error, Result,
     db::{Conn, Db, Json, Sql, sql},
 };
 
-pub(crate) fn key_id(agent: &AgentId, key: &str) -> String {
-    format!("{agent}:{key}")
+pub(crate) fn key_id(agent: Option<&AgentId>, key: &str) -> String {
+    format!("{}:{key}", agent.map_or("", AgentId::as_str))
 }
 
 /// Runs a query that selects `document`.
@@ -25,20 +24,6 @@ pub(crate) async fn select<'a>(query: Sql, conn: impl Into<Conn<'a>>) -> Result<
 pub(crate) async fn get(db: &Db, holder: &HolderId, id: &RequestId) -> Result<Request> {
     let query = sql!("SELECT document FROM requests WHERE holder_id = $1 AND id = $2", holder, id);
     select(query, db).await?.pop().ok_or(Error::NotFound("request"))
-}
-
-/// The stored request, as a permit to send it again if it is signed and the seller has yet to answer.
-pub(crate) async fn resume(db: &Db, holder: &HolderId, id: &RequestId) -> Result<Result<Permit, Request>> {
-    let request = get(db, holder, id).await?;
-    let is_signed = request
-        .steps()
-        .last()
-        .is_some_and(|step| matches!(step.state, StepState::Signed | StepState::Landed(_)));
-    Ok(if is_signed && request.delivery() == Delivery::Pending {
-        Ok(Permit::for_committed(request))
-    } else {
-        Err(request)
-    })
 }
 
 pub(crate) async fn waiting<'a>(conn: impl Into<Conn<'a>>, holder: &HolderId) -> Result<Vec<Request>> {
@@ -56,7 +41,7 @@ pub(crate) async fn has_precedent(db: &Db, ask: &Ask, repeat: bool, now: Timesta
         "SELECT request_id FROM request_keys WHERE id = $1
          UNION ALL SELECT id FROM requests WHERE agent_id = $2 AND fingerprint = $3 AND absorbs_retries_until > $4
          LIMIT 1",
-        key_id(&ask.agent, &ask.key), &ask.agent, fingerprint, now
+        key_id(ask.agent.as_ref(), &ask.key), ask.agent.as_ref(), fingerprint, now
     );
     Ok(query.optional::<RequestId>(db).await?.is_some())
 }

@@ -6,7 +6,7 @@ use purser_domain::{
     budget::Mark,
     ids::{AgentId, RequestId},
     money::Micros,
-    request::{Request, StepState},
+    request::Request,
 };
 
 use super::{
@@ -15,6 +15,8 @@ use super::{
     books::Books,
     budgets::{BUDGETS, BudgetKey, MARKS},
     holdings::{HOLDINGS, HoldingKey},
+    leases::{LEASE_GRANTS, LEASES},
+    nonces::{ACCOUNTS, AccountKey},
 };
 use crate::{
     Result,
@@ -24,19 +26,15 @@ use crate::{
     push, wakeups,
 };
 
-static REQUESTS: Table<7> = Table {
-    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, document)",
+static REQUESTS: Table<8> = Table {
+    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, paid_undelivered_at, document)",
     on_conflict: "ON CONFLICT (id) DO UPDATE SET waits_until = excluded.waits_until,
-        absorbs_retries_until = excluded.absorbs_retries_until, document = excluded.document",
+        absorbs_retries_until = excluded.absorbs_retries_until, paid_undelivered_at = excluded.paid_undelivered_at,
+        document = excluded.document",
 };
 static KEYS: Table<3> =
     Table { insert: "INSERT INTO request_keys (id, request_id, arguments_hash)", on_conflict: "" };
 static CALLS: Table<2> = Table { insert: "INSERT INTO calls (request_id, sealed_call)", on_conflict: "" };
-static WATCHES: Table<9> = Table {
-    insert: "INSERT INTO watches (claim, network, holder_id, request_id, step, from_block, expires_at, landed_block, landed_hash)",
-    on_conflict: "ON CONFLICT (claim) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
-};
-
 pub(super) enum MarkChange {
     Add(Mark),
     Lower { after_minute: i64, by: Micros },
@@ -56,6 +54,9 @@ pub(super) struct Writes {
     pub marks: Vec<(BudgetKey, MarkChange)>,
     pub holdings: BTreeSet<HoldingKey>,
     pub facts: BTreeSet<String>,
+    pub leases: BTreeSet<RequestId>,
+    pub lease_grants: BTreeMap<RequestId, String>,
+    pub nonces: BTreeSet<AccountKey>,
     pub revoked: Vec<AgentId>,
     pub events: Vec<String>,
 }
@@ -67,6 +68,7 @@ impl Books<'_> {
         let mut topics: Vec<String> = self.writes.requests.iter().map(ToString::to_string).collect();
         self.write_requests(tx).await?;
         self.write_totals(tx).await?;
+        self.write_grants(tx).await?;
         topics.extend(self.write_watches(tx).await?);
         if self.write_jobs(tx).await? {
             topics.push(wakeups::JOBS.to_owned());
@@ -89,11 +91,12 @@ impl Books<'_> {
             let ask = &request.ask;
             requests.push(params![
                 &ask.id,
-                &self.holder,
-                &ask.agent,
+                &self.holder.id,
+                ask.agent.as_ref(),
                 ask.purpose.fingerprint(),
                 request.expires_at(),
                 request.absorbs_retries_until(),
+                request.paid_undelivered_at(),
                 serde_json::to_string(request)?
             ]);
         }
@@ -123,6 +126,7 @@ impl Books<'_> {
                 response.content_type,
                 response.is_truncated,
                 response.expires_at,
+                response.location,
                 response.body
             ]);
         }
@@ -166,7 +170,7 @@ impl Books<'_> {
         let mut holdings = HOLDINGS.rows();
         for (key, holding) in self.writes.holdings.iter().filter_map(|key| self.holdings.get_key_value(key)) {
             holdings.push(params![
-                &self.holder,
+                &self.holder.id,
                 &key.wallet,
                 &key.network,
                 key.symbol.as_str(),
@@ -177,44 +181,36 @@ impl Books<'_> {
         holdings.insert(tx).await?;
 
         let mut facts = ACQUAINTANCES.rows();
-        self.writes.facts.iter().for_each(|fact| facts.push(params![&self.holder, fact.as_str()]));
+        self.writes.facts.iter().for_each(|fact| facts.push(params![&self.holder.id, fact.as_str()]));
         facts.insert(tx).await
     }
 
-    /// Returns the networks that have a new signature to watch.
-    async fn write_watches(&self, tx: &mut Tx) -> Result<BTreeSet<String>> {
-        let (mut watches, mut dead, mut networks) = (WATCHES.rows(), Vec::new(), BTreeSet::new());
-        for (id, index) in &self.writes.steps {
-            let Some(step) = self.requests.get(id).and_then(|request| request.steps().get(*index)) else {
-                continue;
-            };
-            let (Some(first), Some(last)) = (step.attempts.first(), step.attempts.last()) else { continue };
-            match step.state {
-                StepState::Dead => {
-                    dead.push(first.claim());
-                    continue;
-                }
-                StepState::Signed => drop(networks.insert(step.transfer.network.to_string())),
-                StepState::Reserved | StepState::Landed(_) => {}
-            }
-            let (block, hash) = step.landing().map(|landing| (landing.block, landing.block_hash)).unzip();
-            watches.push(params![
-                first.claim(),
-                &step.transfer.network,
-                &self.holder,
-                id,
-                *index as u64,
-                first.from_block,
-                last.expires_at(),
-                block,
-                hash
-            ]);
+    async fn write_grants(&self, tx: &mut Tx) -> Result<()> {
+        let mut accounts = ACCOUNTS.rows();
+        for ((network, address), next) in
+            self.writes.nonces.iter().filter_map(|key| self.nonces.get_key_value(key))
+        {
+            accounts.push(params![&self.holder.id, network, *address, *next, self.now]);
         }
-        watches.insert(tx).await?;
-        if !dead.is_empty() {
-            sql!("DELETE FROM watches WHERE claim IN (..)").list(dead).execute(tx).await?;
+        accounts.insert(tx).await?;
+
+        let (mut leases, mut grants, mut leases_until) =
+            (LEASES.rows(), LEASE_GRANTS.rows(), self.holder.leases_until);
+        for lease in self.writes.leases.iter().filter_map(|id| self.leases.get(id)) {
+            leases.push(params![&lease.id, &self.holder.id, lease.expires_at, serde_json::to_string(lease)?]);
+            leases_until = leases_until.max(lease.expires_at);
         }
-        Ok(networks)
+        for (id, granted_by) in &self.writes.lease_grants {
+            grants.push(params![id, &self.holder.id, granted_by.as_str()]);
+        }
+        leases.insert(tx).await?;
+        grants.insert(tx).await?;
+        if leases_until > self.holder.leases_until {
+            sql!("UPDATE holders SET leases_until = $2 WHERE id = $1", &self.holder.id, leases_until)
+                .execute(tx)
+                .await?;
+        }
+        Ok(())
     }
 
     /// Returns whether any job is due at once.
@@ -225,7 +221,7 @@ impl Books<'_> {
                 Some(at) => {
                     is_due |= at <= self.now;
                     scheduled.add(
-                        &Task::Drive { holder: self.holder.clone(), request: request.id().clone() },
+                        &Task::Drive { holder: self.holder.id.clone(), request: request.id().clone() },
                         at,
                     )?;
                 }
@@ -233,10 +229,10 @@ impl Books<'_> {
             }
         }
         if !self.writes.to_announce.is_empty() {
-            for device in push::device_ids(tx, &self.holder).await? {
+            for device in push::device_ids(tx, &self.holder.id).await? {
                 for request in self.writes.to_announce.iter().cloned() {
                     scheduled.add(
-                        &Task::Announce { holder: self.holder.clone(), request, device: device.clone() },
+                        &Task::Announce { holder: self.holder.id.clone(), request, device: device.clone() },
                         self.now,
                     )?;
                     is_due = true;

@@ -7,7 +7,6 @@ use purser_domain::{
     ids::WalletId,
     money::{Amount, Micros},
     network::{Network, NetworkId, Realm},
-    price::Price,
 };
 
 use super::monitor::Monitor;
@@ -84,7 +83,7 @@ async fn read<'a>(
                     Ok(reading) => {
                         let amount = asset.amount(reading.balance.units);
                         let value =
-                            Price::fixed(asset, realm, holder.currency).map(|price| price.value(&amount));
+                            core.price(asset, realm, holder.currency).await.map(|price| price.value(&amount));
                         Ok(AssetBalance {
                             wallet: owner.wallet,
                             network,

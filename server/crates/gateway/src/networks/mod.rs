@@ -2,9 +2,10 @@
 
 mod balances;
 mod monitor;
+mod prices;
 mod watcher;
 
 pub use balances::{AssetBalance, Balances, Reachability, Unread};
-pub(crate) use monitor::{Monitors, Owner};
-pub(crate) use watcher::watch;
+pub(crate) use monitor::{Monitors, Owner, unavailable};
+pub(crate) use prices::Prices;
 pub use watcher::{Backlog, WatchError};

@@ -1,6 +1,6 @@
 //! The token endpoint: short-lived access tokens, and refresh tokens that rotate.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use purser_domain::{
@@ -16,7 +16,7 @@ use crate::{
     Result, Visitor,
     db::sql,
     gateway::Core,
-    ledger::Locked,
+    ledger::{Command, Locked},
     secrets::{Token, hash_token},
 };
 
@@ -78,10 +78,13 @@ async fn issue(core: &Core, mut lock: Locked, agent: &AgentId) -> Result<Tokens>
     Ok(Tokens { access, refresh, expires_in: ACCESS_LIFETIME })
 }
 
-async fn revoke_all(mut lock: Locked, agent: &AgentId, because: &str) -> Result<()> {
-    sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(&mut lock.tx).await?;
+/// The grant is the agent, so its waiting requests end with its tokens.
+async fn revoke_all(core: &Arc<Core>, mut lock: Locked, agent: &AgentId, because: &str) -> Result<()> {
+    let holder = lock.holder.id.clone();
     lock.record(&Event::TokensRevoked { agent, because })?;
-    lock.commit().await
+    sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(&mut lock.tx).await?;
+    lock.commit().await?;
+    core.submit(&holder, Command::RevokeAgent(agent.clone())).await.map(drop)
 }
 
 impl Visitor {
@@ -119,7 +122,7 @@ impl Visitor {
             code, lock.now, &agent
         );
         if redeem.execute(&mut lock.tx).await? == 0 {
-            revoke_all(lock, &agent, "its authorization code was used twice or too late").await?;
+            revoke_all(&self.core, lock, &agent, "its authorization code was used twice or too late").await?;
             return Err(invalid_grant("This code has expired or has been used."));
         }
         Ok(issue(&self.core, lock, &agent).await?)
@@ -142,7 +145,7 @@ impl Visitor {
         );
         let rotated_at: Timestamp = rotate.optional(&mut lock.tx).await?.ok_or_else(dead)?;
         if lock.now.since(rotated_at) > ROTATION_GRACE {
-            revoke_all(lock, &agent, "a rotated refresh token was used again").await?;
+            revoke_all(&self.core, lock, &agent, "a rotated refresh token was used again").await?;
             return Err(dead());
         }
         Ok(issue(&self.core, lock, &agent).await?)
@@ -151,7 +154,8 @@ impl Visitor {
     /// RFC 7009: a client gives up its grant. An unknown token is no error.
     pub async fn revoke_token(&self, client: &ClientId, token: &str) -> Result<()> {
         let Some((holder, agent)) = self.grant_of(client, token).await? else { return Ok(()) };
-        revoke_all(Locked::take(&self.core, &holder).await?, &agent, "its client revoked them").await
+        revoke_all(&self.core, Locked::take(&self.core, &holder).await?, &agent, "its client revoked them")
+            .await
     }
 
     async fn grant_of(&self, client: &ClientId, token: &str) -> Result<Option<(HolderId, AgentId)>> {

@@ -69,8 +69,10 @@ impl Transport for GuardedClient {
 
         let exchange = async {
             let mut response = client.execute(request).await.map_err(classify)?;
-            let (mut body, mut is_truncated) = (Vec::new(), false);
-            while !is_truncated && let Some(mut chunk) = response.chunk().await.map_err(classify)? {
+            let (mut body, mut is_truncated, mut is_interrupted) = (Vec::new(), false, false);
+            while !is_truncated
+                && let Ok(Some(mut chunk)) = response.chunk().await.inspect_err(|_| is_interrupted = true)
+            {
                 let room = bounds.body_bytes - body.len();
                 is_truncated = chunk.len() > room;
                 chunk.truncate(room);
@@ -81,6 +83,7 @@ impl Transport for GuardedClient {
                 headers: std::mem::take(response.headers_mut()),
                 body,
                 is_truncated,
+                is_interrupted,
             })
         };
         tokio::time::timeout(bounds.time, exchange)

@@ -41,6 +41,8 @@ pub struct Incoming {
     pub body: Vec<u8>,
     /// The body went on past its bound.
     pub is_truncated: bool,
+    /// The connection broke partway through the body.
+    pub is_interrupted: bool,
 }
 
 /// Each reads as the rest of a sentence about the other party.

@@ -89,7 +89,9 @@ impl Call {
     }
 
     pub(super) async fn load(core: &Core, ask: &Ask) -> Result<Self> {
-        let Purpose::X402 { method, url, .. } = &ask.purpose;
+        let Purpose::X402 { method, url, .. } = &ask.purpose else {
+            return Err(Error::internal("a transfer has no call"));
+        };
         let sealed = sql!("SELECT sealed_call FROM calls WHERE request_id = $1", &ask.id)
             .optional::<Vec<u8>>(&core.db)
             .await?;

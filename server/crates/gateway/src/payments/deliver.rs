@@ -1,21 +1,24 @@
-//! Signs a committed attempt, sends it to the seller, and records the answer.
+//! Signs a committed attempt, sends it to the seller, follows the seller's answer, and records it.
 
 use std::sync::Arc;
 
-use http::{HeaderValue, StatusCode};
+use http::{HeaderValue, Method, StatusCode, header};
 use purser_chains::evm;
 use purser_domain::{
+    B256,
     ids::HolderId,
     reason::Code,
-    request::{Instrument, SellerAnswer},
+    request::{Authorization, Request, SellerAnswer},
 };
+use sha2::{Digest, Sha256};
+use url::Url;
 
-use super::{Call, Report, Response, quote::read_challenge};
+use super::{Call, Report, Response, follow::next_poll, quote::read_challenge};
 use crate::{
     Error, Result,
     gateway::Core,
-    ledger::{Change, Outcome, Permit},
-    outbound::{Bounds, Incoming, SendError},
+    ledger::{Change, Permit},
+    outbound::{Bounds, Incoming, Outgoing, SendError},
 };
 
 /// These say that the seller never handled the request, so the same bytes may be sent again.
@@ -26,39 +29,51 @@ const TRANSIENT: [StatusCode; 4] = [
     StatusCode::GATEWAY_TIMEOUT,
 ];
 
+fn poll_context(request: &Request) -> String {
+    format!("poll {}", request.id())
+}
+
 pub(super) async fn deliver(
     core: &Arc<Core>,
     holder: &HolderId,
     permit: &Permit,
     call: &Call,
 ) -> Result<Report> {
-    let id = permit.request().id();
-    let (name, value) = payment_header(core, holder, permit).await?;
+    let request = permit.request();
     let mut outgoing = call.outgoing(Bounds::PAID)?;
-    outgoing.headers.insert(name, value);
-
-    let sent = core.transport.send(outgoing).await;
-    let answer = judge(core, &sent);
-    let response = sent.ok().map(Response::from);
-    let sealed = response.as_ref().map(|response| response.seal(core, id)).transpose()?;
-    let is_delivered = answer == SellerAnswer::Delivered;
-    match core.change(holder, id, Change::Answered(answer, sealed)).await? {
-        Outcome::Request(request) if is_delivered => Ok(Report { request: *request, response }),
-        Outcome::Request(request) => Report::of(core, *request).await,
-        _ => Err(Error::internal("an answer was not recorded")),
+    if let Some(following) = request.following() {
+        // The agent's headers go along, which is why only the seller's own origin is ever followed.
+        let url = String::from_utf8_lossy(&core.vault.unseal(&poll_context(request), &following.sealed_url)?)
+            .parse();
+        outgoing =
+            Outgoing { method: Method::GET, url: url.map_err(Error::internal)?, body: None, ..outgoing };
+        outgoing.headers.remove(header::CONTENT_TYPE);
+    } else {
+        let (name, value) = payment_header(core, holder, permit).await?;
+        outgoing.headers.insert(name, value);
     }
+
+    let asked = outgoing.url.clone();
+    let sent = core.transport.send(outgoing).await;
+    let answer = judge(core, request, &asked, &sent)?;
+    let response = sent.ok().map(Response::from);
+    let sealed = response.as_ref().map(|response| response.seal(core, request.id())).transpose()?;
+    let is_delivered = matches!(answer, SellerAnswer::Delivered(_));
+    let request =
+        core.change(holder, request.id(), Change::Answered(answer, sealed)).await?.into_request()?;
+    if is_delivered { Ok(Report { request, response }) } else { Report::of(core, request).await }
 }
 
-/// The only place that a wallet's key signs. The same permit always gives the same bytes.
+/// The same permit always gives the same bytes.
 async fn payment_header(
     core: &Core,
     holder: &HolderId,
     permit: &Permit,
 ) -> Result<(&'static str, HeaderValue)> {
     let signed_step =
-        permit.request().steps().last().and_then(|step| Some((&step.transfer, step.attempts.last()?)));
-    let (transfer, attempt) = signed_step.ok_or_else(|| Error::internal("a permit has no attempt"))?;
-    let Instrument::Authorization { nonce, valid_before, echo } = &attempt.instrument;
+        permit.request().steps().last().and_then(|step| Some((&step.transfer, step.authorization()?)));
+    let (transfer, Authorization { nonce, valid_before, echo }) =
+        signed_step.ok_or_else(|| Error::internal("a permit has no authorization"))?;
     let networks = &core.settings.networks;
     let network = networks.get(&transfer.network).ok_or(Error::NotFound("network"))?;
     let wallet = core.open_wallet(holder, &transfer.wallet).await?;
@@ -70,23 +85,33 @@ async fn payment_header(
     Ok((name, value))
 }
 
-fn judge(core: &Core, sent: &Result<Incoming, SendError>) -> SellerAnswer {
-    let answer = match sent {
-        Ok(answer) if answer.status.is_success() => return SellerAnswer::Delivered,
-        Ok(answer) => answer,
-        Err(error) => {
-            return SellerAnswer::Lost(
-                Code::SellerUnreachable.because(format!("When sent the payment, the seller {error}.")),
-            );
-        }
+fn judge(
+    core: &Core,
+    request: &Request,
+    asked: &Url,
+    sent: &Result<Incoming, SendError>,
+) -> Result<SellerAnswer> {
+    let is_poll = request.following().is_some();
+    let when = if is_poll { "When asked for what was paid for" } else { "When sent the payment" };
+    let lost = |error: &SendError| {
+        SellerAnswer::Lost(Code::SellerUnreachable.because(format!("{when}, the seller {error}.")))
     };
-    let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);
-    let words = words.map(|words| format!(" (“{words}”)")).unwrap_or_default();
-    let reason = Code::SellerError
-        .because(format!("When sent the payment, the seller answered {}{words}.", answer.status.as_u16()));
-    if TRANSIENT.contains(&answer.status) {
-        SellerAnswer::Lost(reason)
-    } else {
-        SellerAnswer::Refused(reason)
-    }
+    let answer = match sent {
+        Ok(answer) if answer.is_interrupted => return Ok(lost(&SendError::Interrupted)),
+        Ok(answer) => answer,
+        Err(error) => return Ok(lost(error)),
+    };
+    Ok(match next_poll(answer, asked, is_poll) {
+        Some((url, after)) if url.origin() == asked.origin() && url.username().is_empty() => {
+            SellerAnswer::Accepted { sealed_url: core.vault.seal(&poll_context(request), url.as_str().as_bytes())?.into(), after }
+        }
+        Some(_) => SellerAnswer::Refused(Code::SellerError.because("The seller points to another site for the content, which Purser does not follow. The link is in its response.")),
+        None if answer.status.is_success() => SellerAnswer::Delivered(B256::new(Sha256::digest(&answer.body).into())),
+        None => {
+            let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);
+            let words = words.map(|words| format!(" (“{words}”)")).unwrap_or_default();
+            let reason = Code::SellerError.because(format!("{when}, the seller answered {}{words}.", answer.status.as_u16()));
+            if TRANSIENT.contains(&answer.status) { SellerAnswer::Lost(reason) } else { SellerAnswer::Refused(reason) }
+        }
+    })
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use purser_domain::{
     ids::{HolderId, RequestId},
+    policy::Protocol,
     reason::Code,
-    request::{Request, Status},
+    request::{Request, SellerAnswer, Status},
 };
 
 use super::{
@@ -15,40 +16,56 @@ use super::{
 };
 use crate::{
     Error, Result,
+    agents::Agent,
     gateway::Core,
-    holders::Holder,
     jobs::Next,
-    ledger::{Change, Outcome, requests},
+    ledger::{Change, Outcome, Permit, requests},
+    transfers,
 };
 
 pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, id: &RequestId) -> Result<Next> {
-    let outcome = match requests::resume(&core.db, holder, id).await? {
-        Ok(permit) => Outcome::Signed(permit),
-        Err(request) if request.status() == Status::Approved => {
-            core.change(holder, id, ask_seller_again(core, holder, &request).await?).await?
-        }
-        Err(_) => core.change(holder, id, Change::Lapse).await?,
-    };
-    let request = match outcome {
-        Outcome::Signed(permit) => {
-            deliver(core, holder, &permit, &Call::load(core, &permit.request().ask).await?).await?.request
-        }
-        Outcome::Request(request) => *request,
-        Outcome::MaybeShort | Outcome::Nothing => return Err(Error::internal("a change gave no request")),
+    let request = requests::get(&core.db, holder, id).await?;
+    let request = match (request.status(), request.ask.purpose.protocol()) {
+        _ if request.wake_at().is_none() => request,
+        (Status::PendingApproval, _) => core.change(holder, id, Change::Lapse).await?.into_request()?,
+        (_, Protocol::Send) => transfers::drive(core, holder, &request).await?,
+        _ => purchase(core, holder, request).await?,
     };
     Ok(request.wake_at().map_or(Next::Done, Next::At))
 }
 
+async fn purchase(core: &Arc<Core>, holder: &HolderId, request: Request) -> Result<Request> {
+    let (id, call) = (request.id().clone(), Call::load(core, &request.ask).await?);
+    let agent = Agent::load(core, request.ask.agent.as_ref().ok_or(Error::NotFound("agent"))?).await?;
+    // A signature may never have left, so none is sent once the holder has said stop.
+    let is_stopped =
+        request.following().is_none() && (agent.revoked_at.is_some() || agent.holder.controls.frozen);
+    let outcome = match Permit::resume(request) {
+        Ok(_) if is_stopped => {
+            let reason = Code::SellerUnreachable.because("The seller's answer was lost, and the payment is not sent again after a revocation or a freeze.");
+            core.change(holder, &id, Change::Answered(SellerAnswer::Refused(reason), None)).await?
+        }
+        Ok(permit) => Outcome::Signed(permit),
+        Err(approved) => {
+            core.change(holder, &id, ask_seller_again(core, &agent, &approved, &call).await?).await?
+        }
+    };
+    match outcome {
+        Outcome::Signed(permit) => Ok(deliver(core, holder, &permit, &call).await?.request),
+        outcome => outcome.into_request(),
+    }
+}
+
 /// The holder may have taken minutes, so only a fresh offer is signed.
-async fn ask_seller_again(core: &Arc<Core>, holder: &HolderId, request: &Request) -> Result<Change> {
+async fn ask_seller_again(core: &Arc<Core>, agent: &Agent, request: &Request, call: &Call) -> Result<Change> {
     let approved = request.terms().ok_or_else(|| Error::internal("an approved request has no terms"))?;
-    let challenge = match probe(core, &Call::load(core, &request.ask).await?).await {
+    let challenge = match probe(core, call).await {
         Ok(Probed::Priced(challenge)) => challenge,
         Ok(Probed::Free(response)) => return Ok(Change::GotFree(response.seal(core, request.id())?)),
         Err(Error::Seller(why)) => return Ok(Change::Postpone(Code::SellerUnreachable.because(why))),
         Err(error) => return Err(error),
     };
-    let wallet = core.open_wallet(holder, &approved.transfer.wallet).await?;
-    let buyer = Buyer { core, holder: &Holder::load(core, holder).await?, wallet, only_network: None };
+    let buyer =
+        Buyer { core, agent, wallet: core.open_wallet(&agent.holder.id, &approved.transfer.wallet).await? };
     Ok(Change::Proceed(buyer.quote(&request.ask, &challenge, false).await?))
 }

@@ -3,6 +3,7 @@
 use purser_domain::{
     ids::{RequestId, WalletId},
     request::Request,
+    time::DAY,
 };
 
 use super::Source;
@@ -27,7 +28,8 @@ pub struct Page<T> {
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub request: Request,
-    pub agent_name: String,
+    /// `None` for a withdrawal.
+    pub agent_name: Option<String>,
 }
 
 fn start(cursor: Option<&str>) -> Result<RequestId> {
@@ -88,7 +90,7 @@ impl AgentHandle {
 impl HolderHandle {
     pub async fn history(&self, limit: usize, cursor: Option<&str>) -> Result<Page<Listed>> {
         let query = sql!(
-            "SELECT r.document, a.name FROM requests r JOIN agents a ON a.id = r.agent_id
+            "SELECT r.document, a.name FROM requests r LEFT JOIN agents a ON a.id = r.agent_id
              WHERE r.holder_id = $1 AND r.id < $2 ORDER BY r.id DESC LIMIT $3",
             &self.holder.id,
             &start(cursor)?,
@@ -97,10 +99,20 @@ impl HolderHandle {
         Ok(paged(listed(&self.core, query).await?, limit, |listed| listed.request.id()))
     }
 
+    /// The last week's payments that a seller took and did not deliver for.
+    pub async fn undelivered(&self) -> Result<Vec<Listed>> {
+        let query = sql!(
+            "SELECT r.document, a.name FROM requests r LEFT JOIN agents a ON a.id = r.agent_id
+             WHERE r.holder_id = $1 AND r.paid_undelivered_at > $2 ORDER BY r.paid_undelivered_at DESC LIMIT 20",
+            &self.holder.id, self.now() - DAY * 7
+        );
+        listed(&self.core, query).await
+    }
+
     /// The requests that wait for an answer, the oldest first.
     pub async fn inbox(&self) -> Result<Vec<Listed>> {
         let query = sql!(
-            "SELECT r.document, a.name FROM requests r JOIN agents a ON a.id = r.agent_id
+            "SELECT r.document, a.name FROM requests r LEFT JOIN agents a ON a.id = r.agent_id
              WHERE r.holder_id = $1 AND r.waits_until > $2 ORDER BY r.agent_id",
             &self.holder.id,
             self.now()

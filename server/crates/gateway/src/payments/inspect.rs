@@ -3,7 +3,7 @@
 use purser_domain::{
     policy::{Decision, Verdict},
     terms::Terms,
-    x402::{Challenge, Offer},
+    x402::{Challenge, Offer, Version},
 };
 
 use super::{
@@ -21,7 +21,7 @@ pub struct InspectedOffer {
 pub enum Inspection {
     Free(Response),
     Priced {
-        version: u8,
+        version: Option<u8>,
         description: Option<String>,
         offers: Vec<InspectedOffer>,
         /// Whether a second probe gave the same offers, if one was asked for.
@@ -43,21 +43,21 @@ impl AgentHandle {
             );
         }
 
-        let ask = self.ask_for(call, "")?;
+        let ask = self.ask_to_buy(call, source, "inspection", None)?;
         let quote = buyer.quote(&ask, &challenge, false).await?;
         let decisions =
-            ledger::preview(&self.core, &self.agent.holder, &ask, None, &quote.candidates).await?;
+            ledger::preview(&self.core, &self.agent.holder.id, &ask, None, &quote.candidates).await?;
         let mut judged = quote.candidates.into_iter().map(|candidate| candidate.terms).zip(decisions);
         let Challenge { version, description, offers, .. } = challenge;
         let inspect = |offer: Offer| {
-            let (terms, decision) = match buyer.payable(&offer) {
+            let (terms, decision) = match buyer.payable(&ask, &offer) {
                 Ok(_) => judged.next().map(|(terms, decision)| (Some(terms), decision))?,
-                Err(reason) => (None, Decision { verdict: Verdict::Refuse, reasons: vec![reason] }),
+                Err(reason) => (None, Decision::new(Verdict::Refuse, vec![reason])),
             };
             Some(InspectedOffer { offer, terms, decision })
         };
         Ok(Inspection::Priced {
-            version: version.number(),
+            version: version.map(Version::number),
             description,
             offers: offers.into_iter().filter_map(inspect).collect(),
             is_stable,

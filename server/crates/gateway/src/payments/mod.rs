@@ -4,6 +4,7 @@ mod approve;
 mod call;
 mod deliver;
 mod drive;
+mod follow;
 mod history;
 mod inspect;
 mod pay;

@@ -1,24 +1,25 @@
 //! An agent asks to pay for a resource.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use purser_domain::{
     ids::{RequestId, WalletId},
     money::Micros,
     request::Ask,
     sanitize,
-    x402::Challenge,
+    terms::Purpose,
 };
+use tokio::time::Instant;
 
 use super::{
     Call, Lookup, Report, Response, Source,
     deliver::deliver,
-    quote::{Buyer, Probed, probe},
+    quote::{Probed, probe},
+    status::MAX_WAIT,
 };
 use crate::{
     AgentHandle, Error, Result,
-    ledger::{Command, Opening, Outcome, Permit, requests},
-    networks,
+    ledger::{Opening, Outcome, Permit},
 };
 
 const MAX_KEY_BYTES: usize = 255;
@@ -52,108 +53,72 @@ pub(super) fn check_key(key: &str) -> Result<&str> {
 }
 
 impl AgentHandle {
-    pub(super) fn ask_for(&self, call: &Call, key: &str) -> Result<Ask> {
-        let now = self.now();
+    pub(crate) fn ask(&self, purpose: Purpose, key: &str, reason: Option<&str>) -> Result<Ask> {
+        let (now, agent) = (self.now(), Some(self.agent.id.clone()));
+        let reason = reason.map(|reason| sanitize::line(reason, 300)).filter(|reason| !reason.is_empty());
         Ok(Ask {
-            id: RequestId::new(now, self.core.entropy.bytes()),
-            agent: self.agent.id.clone(),
-            key: key.to_owned(),
-            created_at: now,
-            purpose: call.purpose(&self.core.vault)?,
-            reason: None,
-            description: None,
-            max_value: None,
+            reason,
+            ..Ask::new(RequestId::new(now, self.core.entropy.bytes()), agent, check_key(key)?, purpose, now)
+        })
+    }
+
+    pub(super) fn ask_to_buy(
+        &self,
+        call: &Call,
+        source: &Source,
+        key: &str,
+        reason: Option<&str>,
+    ) -> Result<Ask> {
+        let network = source.network.as_deref().map(|name| self.network_called(name)).transpose()?;
+        Ok(Ask {
+            wallet: source.wallet.as_deref().map(WalletId::from),
+            network: network.map(|network| network.id.clone()),
+            ..self.ask(call.purpose(&self.core.vault)?, key, reason)?
         })
     }
 
     pub async fn pay(&self, purchase: Purchase) -> Result<Paid> {
         let (core, holder) = (&self.core, &self.agent.holder.id);
-        let started = tokio::time::Instant::now();
+        let deadline = Instant::now() + purchase.wait.min(MAX_WAIT);
+        let wait = || deadline.saturating_duration_since(Instant::now());
         let mut opening = self.opening(&purchase)?;
-
-        // A retry is answered without troubling the seller, which may be down or may act on every call.
-        let mut outcome = Outcome::Nothing;
-        if requests::has_precedent(&core.db, &opening.ask, opening.repeat, self.now()).await? {
-            outcome = core.submit(holder, Command::Open(Box::new(opening.clone()))).await?;
-        }
-        if matches!(outcome, Outcome::Nothing) {
-            let buyer = self.buyer(&purchase.source).await?;
-            let challenge = match probe(core, &purchase.call).await? {
-                Probed::Priced(challenge) => challenge,
-                Probed::Free(response) => return Ok(Paid::Free(response)),
-            };
-            opening.ask.description.clone_from(&challenge.description);
-            opening.sealed_call = purchase.call.seal(&core.vault, &opening.ask.id)?;
-            outcome = self.open(&buyer, opening, &challenge).await?;
+        if let Some(earlier) = core.precedent(holder, &opening).await? {
+            return Ok(Paid::Request(Box::new(self.follow(earlier, wait()).await?)));
         }
 
-        let wait = || purchase.wait.saturating_sub(started.elapsed());
-        let report = match outcome {
-            Outcome::Signed(permit) => {
-                let id = permit.request().id().clone();
-                match self.deliver_inline(permit, purchase.call).await? {
-                    Some(report) if report.request.is_answered() => report,
-                    _ => self.status(Lookup::Id(id), wait()).await?,
-                }
-            }
-            Outcome::Request(request) => self.follow(*request, wait()).await?,
-            Outcome::MaybeShort | Outcome::Nothing => {
-                return Err(Error::internal("a quoted request was not recorded"));
-            }
+        let buyer = self.buyer(&purchase.source).await?;
+        let challenge = match probe(core, &purchase.call).await? {
+            Probed::Priced(challenge) => challenge,
+            Probed::Free(response) => return Ok(Paid::Free(response)),
         };
+        opening.ask.description.clone_from(&challenge.description);
+        opening.sealed_call = purchase.call.seal(&core.vault, &opening.ask.id)?;
+        let ask = opening.ask.clone();
+        let report =
+            match core.open(holder, opening, |is_fresh| buyer.quote(&ask, &challenge, is_fresh)).await? {
+                Outcome::Signed(permit) => match self.deliver_inline(permit, purchase.call).await? {
+                    Some(report) if report.request.is_answered() => report,
+                    _ => self.status(Lookup::Id(ask.id), wait()).await?,
+                },
+                outcome => self.follow(outcome.into_request()?, wait()).await?,
+            };
         Ok(Paid::Request(Box::new(report)))
     }
 
     fn opening(&self, purchase: &Purchase) -> Result<Opening> {
-        let ask = Ask {
-            reason: purchase
-                .reason
-                .as_deref()
-                .map(|reason| sanitize::line(reason, 300))
-                .filter(|reason| !reason.is_empty()),
-            max_value: purchase.max_value,
-            ..self.ask_for(&purchase.call, check_key(&purchase.key)?)?
-        };
+        let ask =
+            self.ask_to_buy(&purchase.call, &purchase.source, &purchase.key, purchase.reason.as_deref())?;
+        let ask = Ask { max_value: purchase.max_value, ..ask };
         // The reason and the wait are left out: a model that retries seldom repeats them word for word.
-        let wallet = purchase.source.wallet.as_deref().map(WalletId::from);
-        let network = purchase.source.network.as_deref().map(|name| self.network_called(name)).transpose()?;
-        let arguments = serde_json::to_vec(&(
-            ask.purpose.fingerprint(),
-            ask.max_value,
-            wallet,
-            network.map(|network| &network.id),
-        ))?;
-        let arguments = self.core.vault.digest("arguments", &arguments);
-        Ok(Opening { ask, arguments, repeat: purchase.repeat, sealed_call: None, quote: None })
-    }
-
-    /// Decides on cached balances, and reads the chain only if they fall short.
-    async fn open(&self, buyer: &Buyer<'_>, opening: Opening, challenge: &Challenge) -> Result<Outcome> {
-        let submit = async |is_fresh| {
-            let quote = Some(buyer.quote(&opening.ask, challenge, is_fresh).await?);
-            self.core
-                .submit(&self.agent.holder.id, Command::Open(Box::new(Opening { quote, ..opening.clone() })))
-                .await
-        };
-        match submit(false).await? {
-            Outcome::MaybeShort => {
-                // A payment that has landed unseen is both gone from the balance and still reserved.
-                let offered: BTreeSet<_> = challenge
-                    .offers
-                    .iter()
-                    .flat_map(|offer| &offer.payable)
-                    .map(|payable| &payable.network)
-                    .collect();
-                for network in offered {
-                    if let Some(monitor) = self.core.monitors.get(network) {
-                        // If this fails, so will the balance, and the refusal will say why.
-                        drop(networks::watch(&self.core, monitor).await);
-                    }
-                }
-                submit(true).await
-            }
-            outcome => Ok(outcome),
-        }
+        let arguments =
+            serde_json::to_vec(&(ask.purpose.fingerprint(), ask.max_value, &ask.wallet, &ask.network))?;
+        Ok(Opening {
+            arguments: self.core.vault.digest("arguments", &arguments),
+            ask,
+            repeat: purchase.repeat,
+            sealed_call: None,
+            quote: None,
+        })
     }
 
     /// Delivery goes on in a task of its own, so that a caller who hangs up loses nothing that was paid for.

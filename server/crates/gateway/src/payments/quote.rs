@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use http::{StatusCode, header};
 use purser_domain::{
-    network::NetworkId,
-    price::Price,
     reason::{Code, Reason},
     request::Ask,
     sanitize,
@@ -16,10 +14,11 @@ use purser_domain::{
 use super::{Call, Response};
 use crate::{
     AgentHandle, Error, Result,
+    agents::Agent,
     gateway::Core,
-    holders::{Holder, OpenWallet},
+    holders::OpenWallet,
     ledger::{Candidate, Quote, Signable},
-    outbound::{Bounds, Incoming},
+    outbound::{Bounds, Incoming, SendError},
 };
 
 /// Where an agent wants to pay from, as it wrote it. Either may be left out where there is one answer.
@@ -39,19 +38,22 @@ pub(super) async fn probe(core: &Core, call: &Call) -> Result<Probed> {
         |why: &dyn std::fmt::Display| Error::Seller(format!("The seller at {} {why}.", call.site()));
     let answer =
         core.transport.send(call.outgoing(Bounds::PROBE)?).await.map_err(|error| unusable(&error))?;
+    if answer.is_interrupted {
+        return Err(unusable(&SendError::Interrupted));
+    }
     if answer.status.is_success() {
         return Ok(Probed::Free(answer.into()));
     }
     if answer.status != StatusCode::PAYMENT_REQUIRED {
         return Err(unusable(&describe_failure(&answer)));
     }
-    match read_challenge(core, &answer) {
-        Ok(challenge) => Ok(Probed::Priced(challenge)),
-        Err(ChallengeError::NotX402) if is_mpp(&answer) => {
-            Err(unusable(&"asks for payment by MPP, and Purser pays only by x402"))
-        }
-        Err(error) => Err(unusable(&format!("cannot be paid: {error}"))),
-    }
+    let mpp = is_mpp(&answer).then(Offer::mpp);
+    let mut challenge = match read_challenge(core, &answer) {
+        Err(ChallengeError::NotX402) if mpp.is_some() => Challenge::default(),
+        read => read.map_err(|error| unusable(&format!("cannot be paid: {error}")))?,
+    };
+    challenge.offers.extend(mpp);
+    Ok(Probed::Priced(challenge))
 }
 
 pub(super) fn read_challenge(core: &Core, answer: &Incoming) -> Result<Challenge, ChallengeError> {
@@ -86,21 +88,17 @@ fn describe_failure(answer: &Incoming) -> String {
 /// Everything about a purchase but the seller's offers.
 pub(super) struct Buyer<'a> {
     pub core: &'a Arc<Core>,
-    pub holder: &'a Holder,
+    pub agent: &'a Agent,
     pub wallet: Arc<OpenWallet>,
-    pub only_network: Option<NetworkId>,
 }
 
 impl AgentHandle {
     pub(super) async fn buyer(&self, source: &Source) -> Result<Buyer<'_>> {
-        let wallet = self.wallet_to_pay_from(source.wallet.as_deref())?;
-        let only_network = source.network.as_deref().map(|name| self.network_called(name)).transpose()?;
-        Ok(Buyer {
-            core: &self.core,
-            holder: &self.agent.holder,
-            wallet: self.core.open_wallet(&self.agent.holder.id, &wallet).await?,
-            only_network: only_network.map(|network| network.id.clone()),
-        })
+        let wallet = self
+            .core
+            .open_wallet(&self.agent.holder.id, &self.wallet_to_pay_from(source.wallet.as_deref())?)
+            .await?;
+        Ok(Buyer { core: &self.core, agent: &self.agent, wallet })
     }
 }
 
@@ -108,8 +106,8 @@ impl Buyer<'_> {
     pub async fn quote(&self, ask: &Ask, challenge: &Challenge, is_fresh: bool) -> Result<Quote> {
         let (mut candidates, mut unpayable) = (Vec::new(), Vec::new());
         for offer in &challenge.offers {
-            match self.payable(offer) {
-                Ok(payable) => candidates.push(self.candidate(ask, payable, is_fresh).await?),
+            match self.payable(ask, offer) {
+                Ok(payable) => candidates.push(self.candidate(ask, payable, &candidates, is_fresh).await?),
                 Err(reason) if unpayable.contains(&reason) => {}
                 Err(reason) => unpayable.push(reason),
             }
@@ -117,10 +115,10 @@ impl Buyer<'_> {
         Ok(Quote { candidates, unpayable, is_fresh })
     }
 
-    pub fn payable<'o>(&self, offer: &'o Offer) -> Result<&'o Payable, Reason> {
-        let payable = offer.payable.as_ref().map_err(Clone::clone)?;
-        let networks = &self.core.settings.networks;
-        match &self.only_network {
+    pub fn payable<'o>(&self, ask: &Ask, offer: &'o Offer) -> Result<&'o Payable, Reason> {
+        let (payable, networks) =
+            (offer.payable.as_ref().map_err(Clone::clone)?, &self.core.settings.networks);
+        match &ask.network {
             Some(only) if *only != payable.network => Err(Code::UnsupportedNetwork.because(format!(
                 "This offer is on {}, and the agent asked to pay on {}.",
                 networks.name_of(&payable.network),
@@ -130,12 +128,18 @@ impl Buyer<'_> {
         }
     }
 
-    async fn candidate(&self, ask: &Ask, payable: &Payable, is_fresh: bool) -> Result<Candidate> {
-        let network = self.core.settings.networks.get(&payable.network).ok_or(Error::NotFound("network"))?;
-        let price = network
-            .asset(&payable.amount.symbol)
-            .and_then(|asset| Price::fixed(asset, network.realm, self.holder.currency));
-        let owner = &self.wallet.owner;
+    /// The chain is read once for each asset, however many offers are in it.
+    async fn candidate(
+        &self,
+        ask: &Ask,
+        payable: &Payable,
+        earlier: &[Candidate],
+        is_fresh: bool,
+    ) -> Result<Candidate> {
+        let (network, owner) = (
+            self.core.settings.networks.get(&payable.network).ok_or(Error::NotFound("network"))?,
+            &self.wallet.owner,
+        );
         let transfer = Transfer {
             wallet: owner.wallet.clone(),
             network: network.id.clone(),
@@ -144,19 +148,19 @@ impl Buyer<'_> {
             payee: payable.payee,
             amount: payable.amount.clone(),
         };
-        let claim = self.wallet.keys.claim(&ask.agent, &ask.key, 0);
+        let terms = Terms { transfer, value: None, fee: None };
+        let candidate = match earlier.iter().find_map(|other| other.for_sibling(&terms)) {
+            Some(candidate) => candidate,
+            None => Candidate::read(self.core, &self.agent.holder, terms.transfer, None, is_fresh).await?,
+        };
+        let claim = self.wallet.keys.claim(&self.agent.id, &ask.key, 0);
         Ok(Candidate {
-            sight: self
-                .core
-                .monitors
-                .sight(self.core, owner, &network.id, &payable.amount.symbol, is_fresh)
-                .await?,
-            terms: Terms { transfer, value: price.map(|price| price.value(&payable.amount)) },
             signable: Some(Signable {
                 claim,
                 timeout_seconds: payable.timeout_seconds,
                 echo: payable.echo.clone(),
             }),
+            ..candidate
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Reading one request, and waiting for it to be answered. Reads never move money.
+//! Reading one request, and waiting for it to be answered. An agent can also withdraw one that is unsigned.
 
 use std::time::Duration;
 
@@ -10,10 +10,13 @@ use crate::{
     AgentHandle, Error, Result,
     db::sql,
     gateway::Core,
-    ledger::requests::{self, key_id},
+    ledger::{
+        Change,
+        requests::{self, key_id},
+    },
 };
 
-const MAX_WAIT: Duration = Duration::from_secs(25);
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(25);
 /// Another node's change rings no bell here.
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
@@ -42,6 +45,15 @@ impl AgentHandle {
         self.follow(self.find(&lookup).await?, wait).await
     }
 
+    pub async fn cancel(&self, id: RequestId) -> Result<Report> {
+        let own = self.find(&Lookup::Id(id)).await?;
+        Report::of(
+            &self.core,
+            self.core.change(&self.agent.holder.id, own.id(), Change::Cancel).await?.into_request()?,
+        )
+        .await
+    }
+
     pub(super) async fn follow(&self, mut request: Request, wait: Duration) -> Result<Report> {
         if !request.is_answered() && !wait.is_zero() {
             let deadline = Instant::now() + wait.min(MAX_WAIT);
@@ -58,7 +70,7 @@ impl AgentHandle {
         Report::of(&self.core, request).await
     }
 
-    async fn find(&self, lookup: &Lookup) -> Result<Request> {
+    pub(crate) async fn find(&self, lookup: &Lookup) -> Result<Request> {
         let agent = &self.agent.id;
         let query = match lookup {
             Lookup::Id(id) => {
@@ -66,7 +78,7 @@ impl AgentHandle {
             }
             Lookup::Key(key) => sql!(
                 "SELECT r.document FROM request_keys k JOIN requests r ON r.id = k.request_id WHERE k.id = $1",
-                key_id(agent, check_key(key)?)
+                key_id(Some(agent), check_key(key)?)
             ),
         };
         requests::select(query, &self.core.db).await?.pop().ok_or(Error::NotFound("request"))

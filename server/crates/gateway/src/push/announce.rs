@@ -11,15 +11,7 @@ use purser_domain::{
 use serde_json::json;
 
 use super::devices;
-use crate::{
-    Error, Result,
-    agents::{self, Agent},
-    db::sql,
-    gateway::Core,
-    jobs::Next,
-    ledger::requests,
-    outbound::SendError,
-};
+use crate::{Error, Result, agents::Agent, gateway::Core, jobs::Next, ledger::requests, outbound::SendError};
 
 /// It is retried only while the request waits, which bounds the tries.
 pub(crate) async fn announce(
@@ -35,8 +27,8 @@ pub(crate) async fn announce(
     else {
         return Ok(Next::Done);
     };
-    let agent = agents::select(sql!(agents::query!("a.id = $1"), &request.ask.agent), &core.db).await?.pop();
-    let payload = notification(core, &agent.ok_or(Error::NotFound("agent"))?, &request).to_string();
+    let agent = Agent::load(core, request.ask.agent.as_ref().ok_or(Error::NotFound("agent"))?).await?;
+    let payload = notification(core, &agent, &request).to_string();
     let ttl_seconds = time_left.as_secs().try_into().unwrap_or(u32::MAX);
     let Some(message) = core.vapid.message(&subscription, payload.as_bytes(), ttl_seconds) else {
         tracing::warn!(%device, "a push could not be encrypted");

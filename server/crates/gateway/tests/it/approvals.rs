@@ -49,12 +49,12 @@ async fn a_session_alone_cannot_approve_or_widen(world: World) {
     let request = agent.pay("1", "key").await;
     let digest = world.holder.review(request.id()).await.unwrap().question.unwrap().digest;
     assert!(matches!(
-        world.holder.approve(request.id(), digest, Proof::Session).await,
+        world.holder.approve(request.id(), digest, None, Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
     ));
     let wider = world.policy(json!({})).await;
     assert!(matches!(
-        world.holder.set_policy(&request.ask.agent, 1, &wider, Proof::Session).await,
+        world.holder.set_policy(&agent.id(), 1, &wider, Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
     ));
     assert_eq!(world.holder.decline(request.id()).await.unwrap().status(), Status::Rejected);
@@ -73,7 +73,7 @@ async fn an_override_is_never_granted_unseen(world: World) {
     let shown_within_limit = world.holder.review(second.id()).await.unwrap().question.unwrap().digest;
     world.approve(&first).await.unwrap();
     assert!(matches!(
-        world.holder.approve(second.id(), shown_within_limit, Proof::TestControl).await,
+        world.holder.approve(second.id(), shown_within_limit, None, Proof::TestControl).await,
         Err(Error::Conflict(_))
     ));
     world.approve(&second).await.unwrap();
@@ -111,9 +111,9 @@ async fn standing_is_checked_again_at_signing(world: World) {
         (revoked.pay("1", "a").await, revoked.pay("1", "b").await, paused.pay("1", "a").await);
     world.approve(&approved).await.unwrap();
     world.approve(&other).await.unwrap();
-    world.holder.revoke_agent(&approved.ask.agent).await.unwrap();
+    world.holder.revoke_agent(&revoked.id()).await.unwrap();
     let off = world.policy(json!({ "mode": "always_ask", "spending": false })).await;
-    world.holder.set_policy(&other.ask.agent, 1, &off, Proof::Session).await.unwrap();
+    world.holder.set_policy(&paused.id(), 1, &off, Proof::Session).await.unwrap();
     world.work().await;
 
     assert_eq!(
@@ -143,8 +143,8 @@ async fn a_seller_that_is_gone_after_approval_frees_the_budget(world: World) {
     let request = agent.pay("1", "key").await;
     world.seller.state().manner = Manner::Down;
     world.approve(&request).await.unwrap();
-    for expected in [Status::Approved, Status::Approved, Status::Approved, Status::Failed] {
-        world.pass(Duration::from_secs(10)).await;
+    for expected in [Status::Approved, Status::Approved, Status::Approved, Status::Approved, Status::Failed] {
+        world.pass(MINUTE * 2).await;
         assert_eq!(agent.read(&request).await.status(), expected);
     }
     assert_eq!(agent.used_today().await, "0");

@@ -39,6 +39,6 @@ async fn a_crash_at_any_commit_pays_once(world: World) {
         assert_eq!(agent.used_today().await, "12");
     }
     let distinct: BTreeSet<_> =
-        world.seller.state().received.iter().map(|(header, _)| header.clone()).collect();
+        world.seller.state().received.iter().map(|received| received.header.clone()).collect();
     assert_eq!((distinct.len(), world.chain.collected().len()), (purchases, purchases));
 }

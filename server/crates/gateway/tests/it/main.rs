@@ -20,8 +20,11 @@ macro_rules! on_both_databases {
 
 mod approvals;
 mod crashes;
+mod guardrails;
 mod limits;
 mod outbound;
 mod retries;
 mod settlement;
+mod simulation;
+mod transfers;
 mod world;

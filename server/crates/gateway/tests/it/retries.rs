@@ -50,6 +50,10 @@ async fn a_new_key_binds_to_the_purchase_that_it_retries(world: World) {
     let first = &racing[0];
     assert!(racing.iter().all(|request| request.id() == first.id()));
 
+    let cheaper =
+        Purchase { repeat: false, max_value: "0.5".parse().ok(), ..purchase("1", "with a lower cap") };
+    assert!(matches!(agent.try_pay(cheaper).await, Err(Error::Invalid(_))));
+
     world.approve(first).await.unwrap();
     world.pass(MINUTE).await;
     assert_eq!(retry("just approved").await.id(), first.id());
@@ -72,7 +76,8 @@ async fn a_lost_answer_is_followed_by_the_same_bytes(world: World) {
     for _ in 0..5 {
         world.pass(Duration::from_secs(10)).await;
     }
-    let headers: Vec<_> = world.seller.state().received.iter().map(|(header, _)| header.clone()).collect();
+    let headers: Vec<_> =
+        world.seller.state().received.iter().map(|received| received.header.clone()).collect();
     assert_eq!(headers, vec![headers[0].clone(); 4]);
     let request = agent.read(&request).await;
     assert_eq!((request.status(), request.delivery()), (Status::Settled, Delivery::NotDelivered));

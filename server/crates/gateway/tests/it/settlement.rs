@@ -57,7 +57,7 @@ async fn a_hoarded_signature_can_be_collected_late(world: World) {
     world.seller.state().manner = Manner::Hoards;
     let request = agent.pay("1", "key").await;
     world.pass(Duration::from_secs(59)).await;
-    world.holder.revoke_agent(&request.ask.agent).await.unwrap();
+    world.holder.revoke_agent(&agent.id()).await.unwrap();
     assert!(world.chain.collect(&world.seller.signatures()[0]));
     world.pass(MINUTE).await;
     assert_eq!(

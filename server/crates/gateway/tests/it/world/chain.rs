@@ -1,13 +1,26 @@
-//! A chain with one EIP-3009 token, that mines only when told to and can be made to misbehave.
+//! A chain with one EIP-3009 token and a coin for gas, that mines only when told to and can be made to misbehave.
 
-use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
-use alloy::primitives::keccak256;
-use async_trait::async_trait;
+use alloy::{
+    consensus::{Transaction, TxEnvelope, transaction::SignerRecoverable},
+    eips::Decodable2718,
+    primitives::keccak256,
+    sol_types::SolCall,
+};
 use parking_lot::{Mutex, MutexGuard};
-use purser_chains::{Block, Chain, ChainError, Heads, Sighting};
-use purser_domain::{B256, address::Address, money::Units, network::Asset, time::Timestamp};
+use purser_chains::{Block, Mined, evm::token};
+use purser_domain::{
+    B256,
+    address::Address,
+    gas::{Market, PLAIN_GAS},
+    money::Units,
+    price::Round,
+    time::Timestamp,
+};
 use purser_gateway::seams::Clock;
+
+pub const TOKEN_GAS: u64 = 50_000;
 
 /// An authorization whose signature has been checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,13 +32,65 @@ pub struct Authorization {
     pub nonce: B256,
 }
 
+/// A transaction whose signature has been checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sent {
+    pub hash: B256,
+    pub from: Address,
+    pub nonce: u64,
+    pub to: Address,
+    pub tokens: Units,
+    pub coins: Units,
+    pub max_fee: u128,
+    pub tip: u128,
+}
+
+impl Sent {
+    pub fn decode(raw: &[u8]) -> Self {
+        let transaction = TxEnvelope::decode_2718_exact(raw).unwrap();
+        let (to, tokens) = match token::transferCall::abi_decode(transaction.input()) {
+            Ok(call) => (call.to, call.value.to()),
+            Err(_) => (transaction.to().unwrap(), 0),
+        };
+        Self {
+            hash: *transaction.tx_hash(),
+            from: Address::Evm(transaction.recover_signer().unwrap()),
+            nonce: transaction.nonce(),
+            to: Address::Evm(to),
+            tokens: Units(tokens),
+            coins: Units(transaction.value().to()),
+            max_fee: transaction.max_fee_per_gas(),
+            tip: transaction.max_priority_fee_per_gas().unwrap(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.to == self.from
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Entry {
+    Collected(Authorization),
+    Included(Sent, Mined),
+}
+
 #[derive(Default)]
 pub struct State {
-    blocks: Vec<(Block, Option<Authorization>)>,
+    pub blocks: Vec<(Block, Option<Entry>)>,
     blocks_ever: u64,
-    opening_balances: BTreeMap<Address, Units>,
+    opening_tokens: BTreeMap<Address, Units>,
+    pub opening_coins: Units,
+    /// Every transaction ever broadcast. Any of them may still be mined, however it was replaced.
+    pub broadcast: Vec<Sent>,
+    pub market: Market,
+    pub rounds: BTreeMap<&'static str, Round>,
     pub is_down: bool,
+    /// The endpoint has no logs and no receipts.
     pub hides_logs: bool,
+    /// The endpoint has not seen this many of the newest blocks.
+    pub lag: u64,
+    pub reverts: bool,
     /// While set, finality stays at this block.
     pub finality_stuck_at: Option<u64>,
     /// How far the chain's time is behind the gateway's.
@@ -39,21 +104,49 @@ pub struct MemoryChain {
 }
 
 impl State {
-    fn used(&self, through: u64) -> impl Iterator<Item = (&Block, &Authorization)> {
+    pub fn entries(&self, through: u64) -> impl Iterator<Item = (&Block, &Entry)> {
         self.blocks
             .iter()
             .take_while(move |(block, _)| block.number <= through)
-            .filter_map(|(block, used)| Some((block, used.as_ref()?)))
+            .filter_map(|(block, entry)| Some((block, entry.as_ref()?)))
     }
 
-    fn balance(&self, owner: Address, block: u64) -> Units {
-        let spent: u128 =
-            self.used(block).filter(|(_, used)| used.from == owner).map(|(_, used)| used.value.0).sum();
-        self.opening_balances.get(&owner).copied().unwrap_or_default().saturating_sub(Units(spent))
+    pub fn used(&self, through: u64) -> impl Iterator<Item = (&Block, &Authorization)> {
+        self.entries(through).filter_map(|(block, entry)| {
+            if let Entry::Collected(used) = entry { Some((block, used)) } else { None }
+        })
     }
 
-    fn back(&self, depth: u64) -> Block {
-        self.blocks[self.blocks.len().saturating_sub(1 + depth as usize)].0
+    pub fn included(&self, through: u64) -> impl Iterator<Item = (&Sent, &Mined)> {
+        self.entries(through).filter_map(|(_, entry)| {
+            if let Entry::Included(sent, mined) = entry { Some((sent, mined)) } else { None }
+        })
+    }
+
+    pub fn sent_count(&self, owner: Address, block: u64) -> u64 {
+        self.included(block).filter(|(sent, _)| sent.from == owner).count() as u64
+    }
+
+    pub fn tokens(&self, owner: Address, block: u64) -> Units {
+        let collected = self.used(block).filter(|(_, used)| used.from == owner).map(|(_, used)| used.value.0);
+        let sent = self
+            .included(block)
+            .filter(|(sent, mined)| sent.from == owner && mined.succeeded)
+            .map(|(sent, _)| sent.tokens.0);
+        self.opening_tokens
+            .get(&owner)
+            .copied()
+            .unwrap_or_default()
+            .saturating_sub(Units(collected.chain(sent).sum()))
+    }
+
+    pub fn coins(&self, block: u64) -> Units {
+        self.opening_coins
+            .saturating_sub(Units(self.included(block).map(|(sent, mined)| sent.coins.0 + mined.fee.0).sum()))
+    }
+
+    pub fn head(&self) -> Block {
+        self.blocks.last().unwrap().0
     }
 }
 
@@ -61,8 +154,14 @@ impl MemoryChain {
     /// How many blocks finality trails by.
     pub const FINALITY: u64 = 6;
 
+    /// Every account has one coin, and gas costs a tenth of a gwei.
     pub fn new(clock: Arc<dyn Clock>) -> Self {
-        let chain = Self { state: Mutex::default(), clock };
+        let state = State {
+            opening_coins: Units(10u128.pow(18)),
+            market: Market { base_fee: 100_000_000, tip: 1_000_000 },
+            ..State::default()
+        };
+        let chain = Self { state: Mutex::new(state), clock };
         chain.mine(1);
         chain
     }
@@ -72,43 +171,63 @@ impl MemoryChain {
     }
 
     pub fn set_balance(&self, owner: Address, units: Units) {
-        self.state().opening_balances.insert(owner, units);
+        self.state().opening_tokens.insert(owner, units);
     }
 
-    fn time(&self, state: &State) -> Timestamp {
-        Timestamp::from_seconds(self.clock.now().seconds() - state.seconds_behind)
-    }
-
-    fn append(&self, state: &mut State, used: Option<Authorization>) {
+    fn next_block(&self, state: &mut State) -> Block {
         state.blocks_ever += 1;
-        let block = Block {
-            number: state.blocks.len() as u64,
-            hash: keccak256(state.blocks_ever.to_be_bytes()),
-            time: self.time(state),
-        };
-        state.blocks.push((block, used));
+        let time = Timestamp::from_seconds(self.clock.now().seconds() - state.seconds_behind);
+        let time = state.blocks.last().map_or(time, |(last, _)| last.time.max(time));
+        Block { number: state.blocks.len() as u64, hash: keccak256(state.blocks_ever.to_be_bytes()), time }
     }
 
     pub fn mine(&self, blocks: u64) {
         let mut state = self.state();
-        (0..blocks).for_each(|_| self.append(&mut state, None));
+        for _ in 0..blocks {
+            let block = self.next_block(&mut state);
+            state.blocks.push((block, None));
+        }
     }
 
     /// Mines the transfer in a block of its own, if the token would accept it.
     pub fn collect(&self, authorization: &Authorization) -> bool {
         let mut state = self.state();
-        let is_valid = self.time(&state) < authorization.valid_before
+        let block = self.next_block(&mut state);
+        let is_valid = block.time < authorization.valid_before
             && state.used(u64::MAX).all(|(_, used)| used.nonce != authorization.nonce)
-            && state.balance(authorization.from, u64::MAX) >= authorization.value;
+            && state.tokens(authorization.from, u64::MAX) >= authorization.value;
         if is_valid {
-            self.append(&mut state, Some(authorization.clone()));
+            state.blocks.push((block, Some(Entry::Collected(authorization.clone()))));
         }
         is_valid
     }
 
+    /// Mines the transaction in a block of its own, if its nonce is next and it bids enough.
+    pub fn include(&self, sent: &Sent) -> bool {
+        let mut state = self.state();
+        let (block, base_fee) = (self.next_block(&mut state), state.market.base_fee);
+        let is_valid = sent.nonce == state.sent_count(sent.from, u64::MAX) && sent.max_fee >= base_fee;
+        if is_valid {
+            let gas = if sent.tokens == Units::ZERO { PLAIN_GAS } else { TOKEN_GAS };
+            let succeeded =
+                sent.is_empty() || (!state.reverts && state.tokens(sent.from, u64::MAX) >= sent.tokens);
+            let fee = Units(u128::from(gas) * sent.max_fee.min(base_fee + sent.tip));
+            let mined =
+                Mined { hash: sent.hash, block: block.number, block_hash: block.hash, succeeded, fee };
+            state.blocks.push((block, Some(Entry::Included(sent.clone(), mined))));
+        }
+        is_valid
+    }
+
+    /// Mines what an honest producer would: the latest attempt at each nonce.
+    pub fn include_waiting(&self) {
+        let waiting = self.state().broadcast.clone();
+        while waiting.iter().rev().any(|sent| self.include(sent)) {}
+    }
+
     /// Replaces the newest blocks with empty ones.
     pub fn reorganise(&self, depth: u64) {
-        assert!(depth <= Self::FINALITY);
+        let depth = depth.min(Self::FINALITY).min(self.state().head().number);
         let kept = self.state().blocks.len() - depth as usize;
         self.state().blocks.truncate(kept);
         self.mine(depth);
@@ -116,68 +235,5 @@ impl MemoryChain {
 
     pub fn collected(&self) -> Vec<Authorization> {
         self.state().used(u64::MAX).map(|(_, used)| used.clone()).collect()
-    }
-
-    fn read(&self) -> Result<MutexGuard<'_, State>, ChainError> {
-        let mut state = self.state();
-        state.reads += 1;
-        if state.is_down { Err(ChainError::Endpoint("could not be reached".into())) } else { Ok(state) }
-    }
-}
-
-#[async_trait]
-impl Chain for MemoryChain {
-    async fn verify(&self) -> Result<(), ChainError> {
-        self.read().map(drop)
-    }
-
-    async fn verify_asset(&self, _: &Asset) -> Result<(), ChainError> {
-        self.read().map(drop)
-    }
-
-    async fn heads(&self) -> Result<Heads, ChainError> {
-        let state = self.read()?;
-        let finalized = state
-            .finality_stuck_at
-            .map_or(state.back(Self::FINALITY), |number| state.blocks[number as usize].0);
-        Ok(Heads {
-            latest: state.back(0),
-            accepted: state.back(super::network().confirmations - 1),
-            finalized,
-        })
-    }
-
-    async fn block(&self, number: u64) -> Result<Block, ChainError> {
-        Ok(self.read()?.blocks[number as usize].0)
-    }
-
-    async fn balance(&self, owner: Address, _: &Asset, block: u64) -> Result<Units, ChainError> {
-        Ok(self.read()?.balance(owner, block))
-    }
-
-    async fn sightings(
-        &self,
-        payers: &[Address],
-        blocks: RangeInclusive<u64>,
-    ) -> Result<Vec<Sighting>, ChainError> {
-        let state = self.read()?;
-        assert!(blocks.end() - blocks.start() < super::network().log_span);
-        let logged = state.used(*blocks.end()).filter(|(block, used)| {
-            !state.hides_logs && blocks.contains(&block.number) && payers.contains(&used.from)
-        });
-        let sighting = |(block, used): (&Block, &Authorization)| Sighting {
-            claim: used.nonce,
-            payer: used.from,
-            symbol: "USDC",
-            paid: Some((used.to, used.value)),
-            block: block.number,
-            block_hash: block.hash,
-            transaction: block.hash.to_string(),
-        };
-        Ok(logged.map(sighting).collect())
-    }
-
-    async fn is_consumed(&self, _: Address, _: &Asset, claim: B256, block: u64) -> Result<bool, ChainError> {
-        Ok(self.read()?.used(block).any(|(_, used)| used.nonce == claim))
     }
 }

@@ -1,6 +1,7 @@
 //! A gateway with one funded holder, and everything around it under the test's control.
 
 mod chain;
+mod endpoint;
 mod seller;
 
 use std::{
@@ -12,11 +13,13 @@ use std::{
 };
 
 use async_trait::async_trait;
-pub use chain::MemoryChain;
+pub use chain::{Entry, MemoryChain, Sent};
+use endpoint::Endpoint;
 use parking_lot::Mutex;
 use purser_domain::{
     address::Address,
     catalogue,
+    ids::AgentId,
     intent::Evidence,
     money::{Currency, Units},
     network::{Network, Networks},
@@ -30,11 +33,14 @@ use purser_gateway::{
     holders::{NewHolder, Proof},
     payments::{Call, Lookup, Paid, Purchase, Source},
     seams::{Clock, CommitHooks, Entropy, Presence, Seams, SystemEntropy},
+    transfers::{Order, Sending},
 };
+use seller::Reached;
 pub use seller::{Manner, Seller};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection};
 
+pub const RECIPIENT: &str = "0x70997970c51812dc3a010c7d01b50e0d17dc79c8";
 pub const USDC: u128 = 1_000_000;
 
 #[derive(Clone, Copy)]
@@ -94,6 +100,14 @@ impl CommitHooks for Fuse {
     }
 }
 
+/// Every call to the chain or a seller passes this first.
+#[async_trait]
+pub trait Gate: Send + Sync {
+    async fn pass(&self) {}
+}
+
+impl Gate for Fuse {}
+
 pub struct World {
     pub gateway: Gateway,
     pub holder: HolderHandle,
@@ -108,6 +122,7 @@ pub struct Outside {
     pub seller: Arc<Seller>,
     pub fuse: Arc<Fuse>,
     pub database: Database,
+    network: &'static Network,
     _folder: tempfile::TempDir,
 }
 
@@ -125,7 +140,7 @@ async fn new_postgres_database() -> Database {
 }
 
 impl Outside {
-    pub async fn new(engine: Engine) -> Self {
+    pub async fn new(engine: Engine, network: &'static Network) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let database = match engine {
             Engine::Sqlite => Database::Sqlite(folder.path().join("purser.db")),
@@ -134,31 +149,62 @@ impl Outside {
         let clock = Arc::new(TestClock(Mutex::new("2030-01-01T12:00:00Z".parse().unwrap())));
         let chain = Arc::new(MemoryChain::new(clock.clone()));
         Self {
-            seller: Arc::new(Seller::new(chain.clone())),
+            seller: Arc::new(Seller::new(chain.clone(), network)),
             fuse: Arc::new(Fuse(i64::MAX.into())),
             clock,
             chain,
             database,
+            network,
             _folder: folder,
         }
     }
 
     /// Another gateway on the same database: a second node, or the first after a restart.
     pub async fn node(&self) -> Gateway {
+        self.node_with(Ceilings::default(), Arc::new(SystemEntropy), self.fuse.clone(), self.fuse.clone())
+            .await
+    }
+
+    /// Changes the database behind the gateway's back.
+    pub async fn tamper(&self, statements: &'static str) {
+        match &self.database {
+            Database::Sqlite(path) => {
+                sqlx::raw_sql(statements)
+                    .execute(&mut sqlx::SqliteConnection::connect(path.to_str().unwrap()).await.unwrap())
+                    .await
+                    .unwrap();
+            }
+            Database::Postgres(url) => {
+                sqlx::raw_sql(statements)
+                    .execute(&mut sqlx::PgConnection::connect(url).await.unwrap())
+                    .await
+                    .unwrap();
+            }
+        }
+    }
+
+    pub async fn node_with(
+        &self,
+        ceilings: Ceilings,
+        entropy: Arc<dyn Entropy>,
+        commits: Arc<dyn CommitHooks>,
+        gate: Arc<dyn Gate>,
+    ) -> Gateway {
         let settings = Settings {
             public_url: "https://purser.test".parse().unwrap(),
-            networks: Networks::new(vec![network().clone()]),
-            ceilings: Ceilings::default(),
+            networks: Networks::new(vec![self.network.clone()]),
+            ceilings,
             redirect_uris: Vec::new(),
             push_contact: None,
         };
         let seams = Seams {
             clock: self.clock.clone(),
-            entropy: Arc::new(SystemEntropy),
-            transport: self.seller.clone(),
-            chains: [(network().id.clone(), self.chain.clone() as _)].into(),
+            entropy,
+            transport: Arc::new(Reached { seller: self.seller.clone(), gate: gate.clone() }),
+            chains: [(self.network.id.clone(), Arc::new(Endpoint { chain: self.chain.clone(), gate }) as _)]
+                .into(),
             presence: Arc::new(TestControlsOnly),
-            commits: self.fuse.clone(),
+            commits,
         };
         Gateway::open(settings, &self.database, &"42".repeat(32).parse().unwrap(), seams).await.unwrap()
     }
@@ -173,29 +219,22 @@ impl std::ops::Deref for World {
 }
 
 impl World {
-    /// The wallet holds 1,000 USDC.
     pub async fn new(engine: Engine) -> Self {
-        let outside = Outside::new(engine).await;
+        Self::on(engine, network(), Currency::Usd).await
+    }
+
+    /// The wallet holds 1,000 USDC.
+    pub async fn on(engine: Engine, network: &'static Network, currency: Currency) -> Self {
+        let outside = Outside::new(engine, network).await;
         let gateway = outside.node().await;
-        let holder = gateway
-            .operator()
-            .create_holder(&NewHolder { name: "Holder", currency: Currency::Usd })
-            .await
-            .unwrap();
+        let holder = gateway.operator().create_holder(&NewHolder { name: "Holder", currency }).await.unwrap();
         let address = holder.wallets().await.unwrap()[0].evm_address;
         outside.chain.set_balance(address, Units(1000 * USDC));
         Self { gateway, holder, address, outside }
     }
 
-    /// An autonomous policy with room to spare, but for `changes`.
     pub async fn policy(&self, changes: Value) -> Policy {
-        let open = json!({ "spending": true, "mode": "autonomous", "askNewPayee": false, "payees": "any", "protocols": ["x402"],
-            "perPayment": "50", "perDay": "200", "perMonth": "1000", "perMinute": 1000 });
-        let mut policy = serde_json::to_value(self.holder.default_policy().await.unwrap()).unwrap();
-        for fields in [open, changes] {
-            policy.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        }
-        serde_json::from_value(policy).unwrap()
+        open_policy(&self.holder, changes).await
     }
 
     pub async fn agent(&self, changes: Value) -> Agent {
@@ -207,7 +246,7 @@ impl World {
 
     pub async fn approve(&self, request: &Request) -> Result<Request> {
         let digest = self.holder.review(request.id()).await?.question.map(|question| question.digest);
-        self.holder.approve(request.id(), digest.unwrap_or_default(), Proof::TestControl).await
+        self.holder.approve(request.id(), digest.unwrap_or_default(), None, Proof::TestControl).await
     }
 
     /// Lets time pass and the chain finalize, then runs the workers once.
@@ -266,6 +305,14 @@ impl Agent {
         self.try_pay(purchase(price, key)).await.unwrap()
     }
 
+    pub fn id(&self) -> AgentId {
+        self.handle.agent().id.clone()
+    }
+
+    pub async fn send(&self, usdc: &str, key: &str) -> Request {
+        self.handle.send(sending(usdc, "USDC", key)).await.unwrap().request
+    }
+
     pub async fn read(&self, request: &Request) -> Request {
         self.handle.status(Lookup::Id(request.id().clone()), Duration::ZERO).await.unwrap().request
     }
@@ -273,5 +320,27 @@ impl Agent {
     /// What counts against the agent's 24 hours.
     pub async fn used_today(&self) -> String {
         self.handle.spending().await.unwrap()[0].of(network().realm).day.to_string()
+    }
+}
+
+/// An autonomous policy with room to spare, but for `changes`.
+pub async fn open_policy(holder: &HolderHandle, changes: Value) -> Policy {
+    let open = json!({ "spending": true, "mode": "autonomous", "askNewPayee": false, "payees": "any", "protocols": ["x402", "send"],
+            "perPayment": "50", "perDay": "200", "perMonth": "1000", "perMinute": 1000 });
+    let mut policy = serde_json::to_value(holder.default_policy().await.unwrap()).unwrap();
+    for fields in [open, changes] {
+        policy.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    }
+    serde_json::from_value(policy).unwrap()
+}
+
+pub fn sending(amount: &str, asset: &str, key: &str) -> Sending {
+    Sending {
+        order: Order { to: RECIPIENT.into(), asset: asset.into(), amount: amount.into() },
+        source: Source::default(),
+        key: key.into(),
+        reason: None,
+        repeat: true,
+        wait: Duration::ZERO,
     }
 }

@@ -11,11 +11,17 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, StatusCode};
 use parking_lot::{Mutex, MutexGuard};
 use purser_chains::evm::{native, token};
-use purser_domain::{address::Address, decimal, money::Units, time::Timestamp};
+use purser_domain::{
+    address::Address,
+    decimal,
+    money::Units,
+    network::{Family, Network},
+    time::Timestamp,
+};
 use purser_gateway::outbound::{Incoming, Outgoing, SendError, Transport};
 use serde_json::{Value, json};
 
-use super::{MemoryChain, chain::Authorization, network};
+use super::{Gate, MemoryChain, chain::Authorization};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manner {
@@ -24,6 +30,8 @@ pub enum Manner {
     Hoards,
     /// Collects, and the answer is lost on the way.
     HangsUp,
+    /// Delivers, and collects later or never.
+    Lies,
     Down,
 }
 
@@ -33,22 +41,35 @@ pub struct State {
     /// Overrides the price in the path.
     pub price: Option<&'static str>,
     pub timeout_seconds: u64,
-    pub probes: usize,
-    /// Every payment header that it was sent, with what that authorizes.
-    pub received: Vec<(String, Authorization)>,
+
+    pub received: Vec<Received>,
+}
+
+pub struct Received {
+    pub url: url::Url,
+    pub header: String,
+    pub authorization: Authorization,
+}
+
+/// The seller, as one gateway reaches it.
+pub struct Reached {
+    pub seller: Arc<Seller>,
+    pub gate: Arc<dyn Gate>,
 }
 
 pub struct Seller {
     state: Mutex<State>,
     chain: Arc<MemoryChain>,
+    network: &'static Network,
 }
 
 fn answer(status: StatusCode, headers: HeaderMap) -> Incoming {
-    Incoming { status, headers, body: status.as_str().into(), is_truncated: false }
+    Incoming { status, headers, body: status.as_str().into(), is_truncated: false, is_interrupted: false }
 }
 
 /// Panics unless the payer really signed it.
-fn verify(header: &str) -> Authorization {
+fn verify(header: &str, network: &Network) -> Authorization {
+    let Family::Evm { chain_id } = network.family;
     let payment: Value = serde_json::from_slice(&BASE64_STANDARD.decode(header).unwrap()).unwrap();
     let field = |name: &str| payment["payload"]["authorization"][name].as_str().unwrap();
     let (from, to) = (field("from").parse().unwrap(), field("to").parse().unwrap());
@@ -62,7 +83,8 @@ fn verify(header: &str) -> Authorization {
         nonce: field("nonce").parse().unwrap(),
     };
     let signature: Signature = payment["payload"]["signature"].as_str().unwrap().parse().unwrap();
-    let hash = message.eip712_signing_hash(&token::domain(84532, &network().assets[0]));
+    let hash =
+        message.eip712_signing_hash(&token::domain(chain_id, network.assets[0].token.as_ref().unwrap()));
     assert_eq!(signature.recover_address_from_prehash(&hash).unwrap(), message.from);
     assert_eq!(message.validAfter, U256::ZERO);
     Authorization {
@@ -75,7 +97,7 @@ fn verify(header: &str) -> Authorization {
 }
 
 impl Seller {
-    pub fn new(chain: Arc<MemoryChain>) -> Self {
+    pub fn new(chain: Arc<MemoryChain>, network: &'static Network) -> Self {
         let pay_to = format!("0x{}", "11".repeat(20)).parse().unwrap();
         Self {
             state: Mutex::new(State {
@@ -83,10 +105,11 @@ impl Seller {
                 pay_to,
                 price: None,
                 timeout_seconds: 60,
-                probes: 0,
+
                 received: Vec::new(),
             }),
             chain,
+            network,
         }
     }
 
@@ -95,21 +118,21 @@ impl Seller {
     }
 
     pub fn signatures(&self) -> Vec<Authorization> {
-        self.state().received.iter().map(|(_, authorization)| authorization.clone()).collect()
+        self.state().received.iter().map(|received| received.authorization.clone()).collect()
     }
 }
 
 #[async_trait]
-impl Transport for Seller {
+impl Transport for Reached {
     async fn send(&self, request: Outgoing) -> Result<Incoming, SendError> {
-        let mut state = self.state();
+        self.gate.pass().await;
+        let (mut state, network) = (self.seller.state(), self.seller.network);
         if state.manner == Manner::Down {
             return Err(SendError::Unreachable);
         }
         let Some(header) = request.headers.get("payment-signature") else {
-            state.probes += 1;
             let price = decimal::parse(state.price.unwrap_or(&request.url.path()[1..]), 6).unwrap();
-            let offer = json!({ "scheme": "exact", "network": network().id, "asset": network().assets[0].contract,
+            let offer = json!({ "scheme": "exact", "network": network.id, "asset": network.assets[0].token.as_ref().unwrap().contract,
                 "amount": price.to_string(), "payTo": state.pay_to, "maxTimeoutSeconds": state.timeout_seconds });
             let terms = BASE64_STANDARD.encode(json!({ "x402Version": 2, "accepts": [offer] }).to_string());
             return Ok(answer(
@@ -117,11 +140,13 @@ impl Transport for Seller {
                 HeaderMap::from_iter([("payment-required".parse().unwrap(), terms.parse().unwrap())]),
             ));
         };
-        let (header, authorization) = (header.to_str().unwrap().to_owned(), verify(header.to_str().unwrap()));
-        state.received.push((header, authorization.clone()));
+        let (header, authorization) =
+            (header.to_str().unwrap().to_owned(), verify(header.to_str().unwrap(), network));
+        state.received.push(Received { url: request.url, header, authorization: authorization.clone() });
         let status = match state.manner {
             Manner::Hoards => StatusCode::INTERNAL_SERVER_ERROR,
-            _ if self.chain.collect(&authorization) => StatusCode::OK,
+            Manner::Lies => StatusCode::OK,
+            _ if self.seller.chain.collect(&authorization) => StatusCode::OK,
             _ => StatusCode::PAYMENT_REQUIRED,
         };
         if state.manner == Manner::HangsUp {

@@ -1,0 +1,21 @@
+//! Amounts in form fields.
+
+use purser_domain::{
+    decimal,
+    money::{Currency, Micros},
+};
+use purser_gateway::Error;
+
+pub fn amount_text(value: Micros) -> String {
+    decimal::format(value.millionths().unsigned_abs().into(), 6, 2)
+}
+
+/// The currency's own sign or code may be typed too.
+pub fn read_amount(label: &str, typed: &str, currency: Currency) -> Result<Micros, Error> {
+    let bare = typed.to_uppercase().replace(currency.code(), "").replace(currency.sign(), "");
+    bare.parse().map_err(|why| Error::Invalid(format!("{label}: {why}.")))
+}
+
+pub fn read_optional_amount(label: &str, typed: &str, currency: Currency) -> Result<Option<Micros>, Error> {
+    (!typed.trim().is_empty()).then(|| read_amount(label, typed, currency)).transpose()
+}

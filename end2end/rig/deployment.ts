@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto';
+import type { Page } from '@playwright/test';
+import type { Address } from 'viem';
+import { type Agent, OAuthClient } from './agent.ts';
+import type { Program, Stage } from './processes.ts';
+import { serve } from './purser.ts';
+import { addAuthenticator, expect, press } from './test.ts';
+
+/** `purser serve`, with a holder who has signed up in the browser. */
+export class Deployment {
+  program: Program;
+  url = '';
+  address: Address = '0x';
+  readonly folder: string;
+
+  private constructor(
+    private readonly stage: Stage,
+    readonly page: Page,
+    private readonly config: string,
+    private readonly env: Record<string, string>,
+  ) {
+    this.folder = stage.folder();
+    this.program = serve(stage, config, env, this.folder);
+  }
+
+  static async start(
+    stage: Stage,
+    page: Page,
+    config: string,
+    env: Record<string, string> = {},
+  ): Promise<Deployment> {
+    const deployment = new Deployment(stage, page, config, env);
+    const link = await deployment.program.prints(/(http\S+\/welcome\/\S+)\n/);
+    deployment.url = new URL(link).origin;
+    await addAuthenticator(page);
+    await page.goto(link);
+    await page.getByLabel('Your name').fill('Holder');
+    await press(page, 'Create my passkey');
+    await page.getByRole('link', { name: 'Add money' }).click();
+    deployment.address = (await page.locator('code').textContent()) as Address;
+    return deployment;
+  }
+
+  /** Connects the official client by code, and lets it pay and send on its own. */
+  async autonomousAgent(): Promise<Agent & { token: string }> {
+    const { page, url } = this;
+    const oauth = await OAuthClient.begin(this.stage, `${url}/mcp`);
+    const consent = await page.context().newPage();
+    await consent.goto(oauth.consentUrl);
+    const code = await consent.locator('#user-code').innerText();
+    await page.bringToFront();
+    await page.goto(`${url}/connect`);
+    await page.getByLabel('Code').fill(code);
+    await press(page, 'Continue');
+    await press(page, 'Connect');
+    await page.getByRole('link', { name: 'Small payments on their own' }).click();
+    const fields = {
+      'Per payment': '50',
+      'Per 24 hours': '200',
+      'Per 30 days': '200',
+      'But ask above': '',
+      'Payments a minute': '100000',
+    };
+    for (const [label, value] of Object.entries(fields)) await page.getByLabel(label).fill(value);
+    await page.getByLabel('someone new').uncheck();
+    await page.getByLabel('Send money to an address').check();
+    await press(page, 'Save policy');
+    await expect(page.getByText('Policy saved.')).toBeVisible();
+    return Object.assign(await oauth.finish(), { token: oauth.saved?.access_token ?? '' });
+  }
+
+  async killAndRestart(): Promise<void> {
+    await this.program.stop('SIGKILL');
+    this.program = serve(
+      this.stage,
+      this.config,
+      { ...this.env, PURSER_LISTEN: `127.0.0.1:${new URL(this.url).port}` },
+      this.folder,
+    );
+    await this.program.prints(/running/);
+  }
+}
+
+/** A number in [0, 1) that depends only on `label`, so that a run can be repeated. */
+export const seeded = (label: string): number =>
+  createHash('sha256').update(label).digest().readUInt32BE() / 2 ** 32;

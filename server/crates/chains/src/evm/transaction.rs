@@ -1,0 +1,68 @@
+//! Builds and signs transfers from a wallet's own account.
+
+use alloy::{
+    consensus::{SignableTransaction, TxEip1559, TxEnvelope},
+    eips::Encodable2718,
+    primitives::{Address, Bytes, U256},
+    signers::SignerSync,
+    sol_types::SolCall,
+};
+use purser_domain::{
+    B256,
+    gas::{Bid, Fee, PLAIN_GAS},
+    network::{Asset, Family, Network},
+    terms::Transfer,
+};
+
+use super::{native, token};
+use crate::{KeyError, WalletKeys};
+
+/// Whom the transaction calls, with how much coin and what data.
+pub(super) fn call(transfer: &Transfer, asset: &Asset) -> (Address, U256, Bytes) {
+    let (to, value) = (native(transfer.payee), U256::from(transfer.amount.units.0));
+    match &asset.token {
+        Some(token) => {
+            (native(token.contract), U256::ZERO, token::transferCall { to, value }.abi_encode().into())
+        }
+        None => (to, value, Bytes::new()),
+    }
+}
+
+pub struct Unsigned<'a> {
+    pub network: &'a Network,
+    pub transfer: &'a Transfer,
+    pub fee: &'a Fee,
+    pub nonce: u64,
+    pub bid: Bid,
+    /// Sends nothing to the wallet itself instead.
+    pub is_empty: bool,
+}
+
+/// Returns the transaction's hash and its bytes.
+pub fn sign(keys: &WalletKeys, unsigned: &Unsigned<'_>) -> Result<(B256, Bytes), KeyError> {
+    let Unsigned { network, transfer, fee, nonce, bid, is_empty } = *unsigned;
+    let Family::Evm { chain_id } = network.family;
+    let asset = network
+        .asset(&transfer.amount.symbol)
+        .filter(|_| keys.evm_address() == transfer.payer)
+        .ok_or(KeyError)?;
+    let ((to, value, input), gas_limit) = if is_empty {
+        ((keys.evm.address(), U256::ZERO, Bytes::new()), PLAIN_GAS)
+    } else {
+        (call(transfer, asset), fee.gas_limit)
+    };
+    let transaction = TxEip1559 {
+        chain_id,
+        nonce,
+        gas_limit,
+        max_fee_per_gas: bid.max_fee.0,
+        max_priority_fee_per_gas: bid.tip.0,
+        to: to.into(),
+        value,
+        input,
+        ..TxEip1559::default()
+    };
+    let signature = keys.evm.sign_hash_sync(&transaction.signature_hash()).map_err(|_| KeyError)?;
+    let signed = TxEnvelope::from(transaction.into_signed(signature));
+    Ok((*signed.tx_hash(), signed.encoded_2718().into()))
+}

@@ -1,0 +1,38 @@
+//! The holder's overall limits, and the switch that freezes everything.
+
+use purser_domain::{audit::Event, intent::Intent, policy::Controls};
+
+use super::{Holder, Proof};
+use crate::{Error, HolderHandle, Result, agents::Spending, db::sql, ledger::Locked};
+
+impl HolderHandle {
+    /// What all the holder's agents have spent together.
+    pub async fn spending(&self) -> Result<Spending> {
+        self.core.usage(self.holder.id.as_str()).await
+    }
+
+    /// Freezing and lowering need nothing. Unfreezing and raising need a passkey.
+    pub async fn change_controls(&self, change: impl Fn(Controls) -> Controls, proof: Proof) -> Result<()> {
+        let seen = Holder::load(&self.core, &self.holder.id).await?.controls;
+        let mut evidence = None;
+        if change(seen).widens(&seen) {
+            evidence = Some(self.prove(&Intent::SetControls(&change(seen)), proof).await?);
+        }
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        let (current, controls) = (lock.holder.controls, change(lock.holder.controls));
+        if current != seen && controls.widens(&current) {
+            return Err(Error::Conflict(
+                "These settings were changed elsewhere. Reload the page to see them.",
+            ));
+        }
+        sql!(
+            "UPDATE holders SET controls = $2 WHERE id = $1",
+            &self.holder.id,
+            serde_json::to_string(&controls)?
+        )
+        .execute(&mut lock.tx)
+        .await?;
+        lock.record(&Event::ControlsChanged { controls: &controls, evidence: evidence.as_ref() })?;
+        lock.commit().await
+    }
+}

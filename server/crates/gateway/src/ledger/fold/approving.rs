@@ -1,0 +1,72 @@
+//! The holder's approval, and the lease that it may grant.
+
+use purser_domain::{
+    policy::{Lease, Verdict},
+    request::{Authority, Ending, Request},
+};
+
+use crate::{
+    Error, Result,
+    ledger::{Approving, Candidate, Outcome, books::Books},
+    records::Approved,
+};
+
+pub(crate) const ALREADY_ANSWERED: Error =
+    Error::Conflict("This request is no longer waiting for an answer.");
+pub(crate) const CHANGED_SINCE: Error =
+    Error::Conflict("This request has changed since you saw it. Look again before you approve.");
+
+impl Books<'_> {
+    pub(super) fn approve(&mut self, mut request: Request, approving: Approving) -> Result<Outcome> {
+        let Approving { approval, evidence, candidate } = approving;
+        if request.expires_at().is_none_or(|expiry| expiry <= self.now) {
+            return Err(ALREADY_ANSWERED);
+        }
+        if request.approval(self.holder.currency, approval.over_limit, approval.lease).as_ref()
+            != Some(&approval)
+        {
+            return Err(CHANGED_SINCE);
+        }
+        let decision = self.judge(&request.ask, &candidate, Some(&request))?;
+        if decision.verdict == Verdict::Refuse {
+            request.close(Ending::Rejected, decision.reasons).map_err(Error::internal)?;
+            return self.store(request);
+        }
+        if decision.is_over_limit() && !approval.over_limit {
+            return Err(CHANGED_SINCE);
+        }
+        let lease = Lease::granted_by(&approval, self.now);
+        let granted_by =
+            serde_json::to_string(&Approved { approval: approval.clone(), proof: evidence.clone() })?;
+        let authority = Authority::Holder { approval: Box::new(approval), evidence };
+        request.authorize(authority, &candidate.terms, self.now).map_err(|_| CHANGED_SINCE)?;
+        let Some(lease) = lease else { return self.store(request) };
+
+        let agent = Some(lease.agent.clone());
+        self.writes.lease_grants.insert(lease.id.clone(), granted_by);
+        self.leases.insert(lease.id.clone(), lease);
+        let outcome = self.store(request)?;
+        let waiting = self.requests.values().filter(|other| {
+            other.ask.agent == agent && other.expires_at().is_some_and(|expiry| expiry > self.now)
+        });
+        for other in waiting.cloned().collect::<Vec<_>>() {
+            self.cover_by_lease(other, &candidate)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Lets a waiting request through if a lease now covers it, using what was read for the one just approved.
+    fn cover_by_lease(&mut self, mut request: Request, approved: &Candidate) -> Result<()> {
+        let Some(candidate) = request.terms().and_then(|terms| approved.for_sibling(terms)) else {
+            return Ok(());
+        };
+        let decision = self.judge(&request.ask, &candidate, Some(&request))?;
+        if decision.lease.is_some() {
+            request
+                .authorize(self.authority(&request.ask, decision)?, &candidate.terms, self.now)
+                .map_err(Error::internal)?;
+            self.put(request)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,211 @@
+//! Follows EIP-3009 authorizations, which sellers collect: from logs, a block range at a time.
+
+use std::{collections::BTreeMap, ops::RangeInclusive};
+
+use futures::{StreamExt, future::try_join_all, stream};
+use purser_chains::Sighting;
+use purser_domain::{B256, address::Address, network::NetworkId, time::HOUR};
+
+use super::{Backlog, Pass, ROWS_PER_PASS, Result, Watched};
+use crate::{
+    Error,
+    db::sql,
+    ledger::{Observation, requests},
+};
+
+const RANGES_PER_PASS: usize = 50;
+const PARALLEL_READS: usize = 8;
+
+impl Pass<'_> {
+    /// Each part runs even if an earlier one failed: an endpoint may have dropped old logs and still have its state.
+    pub(super) async fn follow_authorizations(&self) -> Result<Backlog> {
+        let scanned = async { self.scan(self.cursor().await?).await }.await;
+        if matches!(scanned, Ok(Backlog::Behind)) {
+            return scanned;
+        }
+        let (unchecked, unexpired) =
+            (self.check_blocks(self.heads.finalized.number).await, self.expire().await);
+        if unchecked? | unexpired? { Ok(Backlog::Behind) } else { scanned }
+    }
+
+    /// The last block scanned, unless the chain no longer has it.
+    async fn cursor(&self) -> Result<Option<u64>> {
+        let stored = sql!("SELECT block, block_hash FROM chain_cursors WHERE network = $1", self.network);
+        let Some((number, hash)) = stored.optional::<(u64, B256)>(&self.core.db).await? else {
+            return Ok(None);
+        };
+        // An endpoint that is behind the cursor has nothing to add, and is no proof of a reorganisation.
+        if number > self.heads.latest.number {
+            return Ok(Some(number));
+        }
+        match self.block(number).await {
+            Ok(block) if block.hash == hash => Ok(Some(number)),
+            Ok(_) => self.check_blocks(self.heads.latest.number).await.map(|_| None),
+            // After a long quiet spell, the endpoint may have dropped it.
+            Err(_) if number < self.heads.finalized.number => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Settles what landed after `cursor`, up to the acceptance depth.
+    async fn scan(&self, cursor: Option<u64>) -> Result<Backlog> {
+        let db = &self.core.db;
+        let payers: Vec<Address> = sql!(
+            "SELECT DISTINCT w.evm_address FROM holdings h JOIN wallets w ON w.id = h.wallet_id
+             WHERE h.network = $1 AND h.reserved <> '0'",
+            self.network
+        )
+        .all(db)
+        .await?;
+        if payers.is_empty() {
+            return Ok(Backlog::Idle);
+        }
+        let accepted = self.heads.accepted.number;
+        let mut next = cursor.map_or(0, |cursor| cursor + 1);
+        if cursor.is_none() || accepted.saturating_sub(next) >= self.monitor.network.log_span {
+            let oldest = sql!(
+                "SELECT MIN(from_block) FROM watches WHERE network = $1 AND landed_block IS NULL",
+                self.network
+            );
+            next = next.max(oldest.one::<Option<u64>>(db).await?.unwrap_or(accepted));
+        }
+        for blocks in self.ranges(next..=accepted) {
+            let end = self.block(*blocks.end()).await?;
+            self.settle(self.monitor.chain.sightings(&payers, blocks).await?).await?;
+            db.write(sql!(
+                "INSERT INTO chain_cursors (network, block, block_hash) VALUES ($1, $2, $3)
+                 ON CONFLICT (network) DO UPDATE SET block = excluded.block, block_hash = excluded.block_hash",
+                self.network, end.number, end.hash
+            )).await?;
+            next = end.number + 1;
+        }
+        Ok(if next <= accepted { Backlog::Behind } else { Backlog::Open })
+    }
+
+    fn ranges(&self, blocks: RangeInclusive<u64>) -> impl Iterator<Item = RangeInclusive<u64>> + use<> {
+        let (span, last) = (self.monitor.network.log_span.max(1), *blocks.end());
+        blocks
+            .step_by(span as usize)
+            .take(RANGES_PER_PASS)
+            .map(move |from| from..=last.min(from.saturating_add(span - 1)))
+    }
+
+    async fn settle(&self, sightings: Vec<Sighting>) -> Result<()> {
+        for sightings in sightings.chunks(128) {
+            let query =
+                sql!("SELECT claim, network, holder_id, request_id, step FROM watches WHERE claim IN (..)");
+            let rows = query.list(sightings.iter().map(|sighting| sighting.claim)).all(&self.core.db).await?;
+            let watches: BTreeMap<(B256, NetworkId), Watched> = rows
+                .into_iter()
+                .map(|(claim, network, holder, request, step)| ((claim, network), (holder, request, step)))
+                .collect();
+            let reports =
+                sightings.iter().filter_map(|sighting| {
+                    let watched = watches.get(&(sighting.claim, self.network.clone()))?;
+                    Some(self.report(
+                        watched,
+                        Observation::Sighted { sighting: sighting.clone(), is_final: false },
+                    ))
+                });
+            try_join_all(reports.collect::<Vec<_>>()).await?;
+        }
+        Ok(())
+    }
+
+    /// Reopens payments whose block has left the chain, and stops watching those whose block is final.
+    /// Returns whether there may be more.
+    async fn check_blocks(&self, through: u64) -> Result<bool> {
+        let db = &self.core.db;
+        let landed: Vec<(u64, B256)> =
+            sql!(
+            "SELECT DISTINCT landed_block, landed_hash FROM watches WHERE network = $1 AND landed_block <= $2
+             ORDER BY landed_block DESC LIMIT $3",
+            self.network, through, ROWS_PER_PASS
+        )
+            .all(db)
+            .await?;
+        for &(number, hash) in &landed {
+            if self.block(number).await?.hash != hash {
+                // They may have landed again in blocks that were already scanned.
+                db.write(sql!("DELETE FROM chain_cursors WHERE network = $1", self.network)).await?;
+                let undone = sql!(
+                    "SELECT holder_id, request_id, step FROM watches WHERE network = $1 AND landed_block = $2 AND landed_hash = $3",
+                    self.network,
+                    number,
+                    hash
+                );
+                let undone: Vec<Watched> = undone.all(db).await?;
+                try_join_all(
+                    undone
+                        .iter()
+                        .map(|watched| self.report(watched, Observation::Reorganised(hash)))
+                        .collect::<Vec<_>>(),
+                )
+                .await?;
+            } else if number <= self.heads.finalized.number {
+                db.write(sql!(
+                    "DELETE FROM watches WHERE network = $1 AND landed_block = $2 AND landed_hash = $3",
+                    self.network,
+                    number,
+                    hash
+                ))
+                .await?;
+            }
+        }
+        Ok(landed.len() as i64 == ROWS_PER_PASS)
+    }
+
+    /// Resolves signatures that the finalized chain has outlived. Returns whether there may be more.
+    async fn expire(&self) -> Result<bool> {
+        let expired: Vec<Watched> = sql!(
+            "SELECT holder_id, request_id, step FROM watches WHERE network = $1 AND landed_block IS NULL AND expires_at < $2
+             ORDER BY expires_at LIMIT $3",
+            self.network, self.heads.finalized.time, ROWS_PER_PASS
+        ).all(&self.core.db).await?;
+        let is_full = expired.len() as i64 == ROWS_PER_PASS;
+        // One that cannot be read does not hold up the others.
+        let resolved: Vec<_> = stream::iter(expired)
+            .map(|watched| self.resolve(watched))
+            .buffered(PARALLEL_READS)
+            .collect()
+            .await;
+        resolved.into_iter().collect::<Result<()>>()?;
+        Ok(is_full)
+    }
+
+    /// An absent log proves nothing, so this asks the token itself.
+    async fn resolve(&self, watched: Watched) -> Result<()> {
+        let (request, finalized, chain) = (
+            requests::get(&self.core.db, &watched.0, &watched.1).await?,
+            self.heads.finalized,
+            &self.monitor.chain,
+        );
+        let (step, signed, asset) = request
+            .steps()
+            .get(watched.2 as usize)
+            .and_then(|step| {
+                Some((step, step.authorization()?, self.monitor.network.asset(&step.transfer.amount.symbol)?))
+            })
+            .ok_or_else(|| Error::internal("a watch has no signed step"))?;
+        let mut observation = Observation::Dead;
+        if chain.is_consumed(step.transfer.payer, asset, signed.nonce, finalized.number).await? {
+            observation = Observation::ConsumedUnseen(finalized);
+            for blocks in self.ranges(step.first_block()..=finalized.number) {
+                let seen = match chain.sightings(&[step.transfer.payer], blocks).await {
+                    // The log is worth waiting for, but not for ever.
+                    Err(_) if finalized.time.since(signed.valid_before) > HOUR => break,
+                    seen => seen?,
+                };
+                if let Some(sighting) = seen
+                    .into_iter()
+                    .find(|sighting| sighting.claim == signed.nonce && sighting.symbol == asset.symbol)
+                {
+                    observation = Observation::Sighted { sighting, is_final: true };
+                    break;
+                }
+            }
+        }
+        self.report(&watched, observation).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Gets an approved transfer signed and to the network, and keeps it there until it is in a block.
+
+use std::sync::Arc;
+
+use purser_domain::{
+    ids::HolderId,
+    request::{Request, Status, StepState},
+};
+
+use crate::{
+    Error, Result,
+    gateway::Core,
+    ledger::{Change, Outlook},
+    networks::unavailable,
+};
+
+pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request) -> Result<Request> {
+    let (id, transfer) = (
+        request.id(),
+        &request.steps().first().ok_or_else(|| Error::internal("a transfer has no step"))?.transfer,
+    );
+    let problem = |reason| match request.status() {
+        Status::Approved => Change::Postpone(reason),
+        _ => Change::Broadcast(Some(reason)),
+    };
+    let wallet = core.open_wallet(holder, &transfer.wallet).await?;
+    let change = match core.monitors.outlook(core, transfer, request.status() == Status::Approved).await {
+        Ok((market, sent_count, block)) => Change::Transact(Outlook { market, sent_count, block, wallet }),
+        Err(reason) => return core.change(holder, id, problem(reason)).await?.into_request(),
+    };
+    let request = core.change(holder, id, change).await?.into_request()?;
+
+    // Only bytes that are on disk leave.
+    let latest = request
+        .steps()
+        .first()
+        .filter(|step| step.state == StepState::Signed)
+        .and_then(|step| step.transactions().next_back());
+    let (Some(latest), Some(monitor)) = (latest, core.monitors.get(&transfer.network)) else {
+        return Ok(request);
+    };
+    let problem =
+        monitor.chain.broadcast(&latest.raw).await.err().map(|error| unavailable(&monitor.network, &error));
+    if problem.is_none() && request.status() != Status::Stuck {
+        return Ok(request);
+    }
+    core.change(holder, id, Change::Broadcast(problem)).await?.into_request()
+}

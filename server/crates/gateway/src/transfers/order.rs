@@ -1,0 +1,110 @@
+//! Reads an order to transfer, and works out its terms with the fee.
+
+use std::sync::Arc;
+
+use purser_domain::{
+    address::Address,
+    decimal,
+    gas::{Fee, PLAIN_GAS},
+    money::Units,
+    network::{Asset, Network},
+    reason::Code,
+    sanitize,
+    terms::Transfer,
+};
+
+use crate::{
+    Error, Result,
+    gateway::Core,
+    holders::Holder,
+    ledger::{Candidate, Quote},
+    networks::{Owner, unavailable},
+};
+
+/// For the fee of a token transfer that cannot be tried, because the wallet lacks the tokens.
+const USUAL_TOKEN_GAS: u64 = 65_000;
+
+/// As it was typed.
+pub struct Order {
+    pub to: String,
+    pub asset: String,
+    pub amount: String,
+}
+
+impl Order {
+    pub(super) fn asset_on<'n>(&self, network: &'n Network) -> Result<&'n Asset> {
+        network.asset(&self.asset).ok_or_else(|| {
+            let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
+            Error::Invalid(format!(
+                "{} has no asset “{}”. It has: {}.",
+                network.name,
+                sanitize::line(&self.asset, 20),
+                symbols.join(", ")
+            ))
+        })
+    }
+
+    pub(super) fn transfer(&self, owner: &Owner, network: &Network) -> Result<Transfer> {
+        let asset = self.asset_on(network)?;
+        let payee = Address::recipient(&self.to)
+            .map_err(|why| Error::Invalid(format!("That address cannot be sent to: {why}.")))?;
+        if let Some((token, _)) = network.asset_at(payee) {
+            return Err(Error::Invalid(format!(
+                "That address is the {} contract itself. Money sent there is lost.",
+                token.symbol
+            )));
+        }
+        if payee == owner.address {
+            return Err(Error::invalid("That is this wallet's own address."));
+        }
+        let units = decimal::parse(&self.amount.to_uppercase().replace(asset.symbol, ""), asset.decimals);
+        match units.map_err(|why| Error::Invalid(format!("amount: {why}.")))? {
+            0 => Err(Error::invalid("amount must be more than zero.")),
+            units => Ok(Transfer {
+                wallet: owner.wallet.clone(),
+                network: network.id.clone(),
+                realm: network.realm,
+                payer: owner.address,
+                payee,
+                amount: asset.amount(Units(units)),
+            }),
+        }
+    }
+}
+
+pub(super) async fn quote(
+    core: &Arc<Core>,
+    holder: &Holder,
+    transfer: &Transfer,
+    is_fresh: bool,
+) -> Result<Quote> {
+    let monitor = core.monitors.get(&transfer.network).ok_or(Error::NotFound("network"))?;
+    let (network, chain) = (&monitor.network, &monitor.chain);
+    let asset = network.asset(&transfer.amount.symbol).ok_or(Error::NotFound("asset"))?;
+    let costs = async {
+        monitor.verify(core.now()).await?;
+        Ok((chain.market().await?, chain.estimate(transfer, asset).await?))
+    };
+    let (fee, obstacle) = match costs.await {
+        Err(error) => (None, Some(unavailable(network, &error))),
+        Ok((market, estimate)) => {
+            let usual = if asset.token.is_some() { USUAL_TOKEN_GAS } else { PLAIN_GAS };
+            let fee = Fee::plan(network, *estimate.as_ref().unwrap_or(&usual), market)
+                .ok_or_else(|| Error::Unavailable(format!("{} quotes an absurd fee.", network.name)))?;
+            (
+                Some(fee),
+                estimate.err().map(|words| {
+                    Code::WouldFail
+                        .because(format!("The network says that this transfer would fail: “{words}”."))
+                }),
+            )
+        }
+    };
+    let mut candidate = Candidate::read(core, holder, transfer.clone(), fee, is_fresh).await?;
+    // A transfer of more than the wallet holds fails too, and the shortfall says that better.
+    let is_short = candidate.sight.as_ref().is_ok_and(|sight| sight.balance.units < transfer.amount.units);
+    if let Some(obstacle) = obstacle.filter(|obstacle| !is_short || obstacle.code != Code::WouldFail) {
+        candidate.sight = Err(obstacle);
+    }
+    Ok(Quote { candidates: vec![candidate], unpayable: Vec::new(), is_fresh })
+}

@@ -1,0 +1,55 @@
+//! An agent asks to send money to an address.
+
+use std::time::Duration;
+
+use purser_domain::{request::Status, terms::Purpose};
+
+use super::{Order, drive, order::quote};
+use crate::{
+    AgentHandle, Error, Result,
+    ledger::Opening,
+    payments::{Lookup, Report, Source},
+};
+
+pub struct Sending {
+    pub order: Order,
+    pub source: Source,
+    pub key: String,
+    pub reason: Option<String>,
+    /// Send again even if an identical transfer is under way.
+    pub repeat: bool,
+    pub wait: Duration,
+}
+
+impl AgentHandle {
+    pub async fn send(&self, sending: Sending) -> Result<Report> {
+        let (core, holder) = (&self.core, &self.agent.holder);
+        let wallet =
+            core.open_wallet(&holder.id, &self.wallet_to_pay_from(sending.source.wallet.as_deref())?).await?;
+        let transfer = sending
+            .order
+            .transfer(&wallet.owner, self.network_to_send_on(sending.source.network.as_deref())?)?;
+        let digest = core.vault.digest("transfer", &serde_json::to_vec(&transfer)?);
+        let ask = self.ask(Purpose::Send { digest }, &sending.key, sending.reason.as_deref())?;
+        let opening =
+            Opening { ask, arguments: digest, repeat: sending.repeat, sealed_call: None, quote: None };
+
+        let request = match core.precedent(&holder.id, &opening).await? {
+            Some(earlier) => earlier,
+            None => core
+                .open(&holder.id, opening, |is_fresh| quote(core, holder, &transfer, is_fresh))
+                .await?
+                .into_request()?,
+        };
+        if request.status() == Status::Approved {
+            // Its job would do the same, but then the answer could not yet say that it was sent.
+            let (core, holder, request) = (core.clone(), holder.id.clone(), request.clone());
+            self.core
+                .tasks
+                .spawn(async move { drive(&core, &holder, &request).await })
+                .await
+                .map_err(Error::internal)??;
+        }
+        self.status(Lookup::Id(request.id().clone()), sending.wait).await
+    }
+}
