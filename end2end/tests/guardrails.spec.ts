@@ -114,3 +114,10 @@ test('a payment without delivery is flagged, and no secret or content reaches th
   expect([...stored, sandbox.program.stderr].join()).not.toMatch(/secret-header|secret-body|Calm seas/);
   await stage.run(binary('debug'), ['audit', 'verify', '--data', folder]).prints(/The audit trail is sound/);
 });
+
+test('transfers sent all at once in the sandbox are never stuck', async ({ sandbox }) => {
+  const agent = await sandbox.agent(AUTONOMOUS);
+  const sent = await Promise.all(Array.from({ length: 20 }, () => agent.send(RECIPIENT, '0.5')));
+  expect(sent.flatMap(codes)).toEqual([]);
+  await expect.poll(() => agent.balance(), { timeout: 8000 }).toBe('990');
+});

@@ -110,9 +110,10 @@ test('a seller that accepts and grants later is followed, on its own origin only
       key: request.headers['x-api-key'],
       payment: request.headers['payment-signature'],
     });
-    if (polls.length === 1)
+    if (polls.length <= 4) return response.writeHead(503, { 'retry-after': '1' }).end();
+    if (polls.length === 5)
       return response.writeHead(200, { 'retry-after': '1' }).end('{"status":"processing"}');
-    return polls.length === 2
+    return polls.length === 6
       ? response.writeHead(303, { location: 'result' }).end()
       : response.end('granted');
   });
@@ -124,7 +125,11 @@ test('a seller that accepts and grants later is followed, on its own origin only
     response: { body: 'granted' },
   });
   expect(polls).toEqual(
-    ['/jobs/7', '/jobs/7', '/jobs/result'].map((path) => ({ path, key: 'hush', payment: undefined })),
+    [...Array<string>(6).fill('/jobs/7'), '/jobs/result'].map((path) => ({
+      path,
+      key: 'hush',
+      payment: undefined,
+    })),
   );
 
   link = await stage.serve((_, response) => response.end(`${polls.push({})}`));
@@ -132,7 +137,7 @@ test('a seller that accepts and grants later is followed, on its own origin only
     delivery: 'not_delivered',
     response: { body: expect.stringContaining(link) },
   });
-  expect(polls).toHaveLength(3);
+  expect(polls).toHaveLength(7);
 });
 
 test('what arrived of a broken answer is kept when the resend is turned away', async ({ stage, sandbox }) => {

@@ -30,11 +30,11 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
     }))
 }
 
-fn row(network: &str, detail: String, figure: AnyView) -> AnyView {
+fn row(title: &str, detail: String, figure: AnyView) -> AnyView {
     view! {
         <div class="flex items-center justify-between gap-3 px-4 py-3">
             <span class="min-w-0">
-                <span class="block font-medium">{network.to_owned()}</span>
+                <span class="block font-medium">{title.to_owned()}</span>
                 <span class="block text-sm text-muted">{detail}</span>
             </span>
             <span class="shrink-0 text-lg font-semibold tabular-nums">{figure}</span>
@@ -63,15 +63,15 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyVie
                 .value
                 .map_or_else(|| balance.amount.to_string(), |value| currency.show_rounded(value));
             row(
-                networks.name_of(&balance.network),
+                &format!("{} on {}", balance.amount.symbol, networks.name_of(&balance.network)),
                 format!("{}{test}{held}", balance.amount),
                 figure.into_any(),
             )
         });
     let unread = balances.unread.iter().filter(|unread| unread.wallet == wallet.id).map(|unread| {
-        let detail = format!("{} could not be read: {}.", unread.symbol, unread.problem);
+        let detail = format!("Could not be read: {}.", unread.problem);
         row(
-            networks.name_of(&unread.network),
+            &format!("{} on {}", unread.symbol, networks.name_of(&unread.network)),
             detail,
             view! { <Badge tone=Tone::Warn>"Unknown"</Badge> }.into_any(),
         )

@@ -12,7 +12,8 @@ pub fn amount_text(value: Micros) -> String {
 
 /// The currency's own sign or code may be typed too.
 pub fn read_amount(label: &str, typed: &str, currency: Currency) -> Result<Micros, Error> {
-    let bare = typed.to_uppercase().replace(currency.code(), "").replace(currency.sign(), "");
+    let bare =
+        decimal::without_unit(&decimal::without_unit(typed, currency.code()), &currency.sign().to_string());
     bare.parse().map_err(|why| Error::Invalid(format!("{label}: {why}.")))
 }
 

@@ -3,7 +3,7 @@
 use axum::extract::Path;
 use leptos::prelude::*;
 use purser_domain::{
-    ids::{AgentId, RequestId},
+    ids::{AgentId, LeaseId},
     policy::{Lease, Limit},
 };
 use purser_gateway::{HolderHandle, agents::Agent};
@@ -71,7 +71,7 @@ pub(super) fn show(holder: &HolderHandle, agent: &Agent, leases: &[Lease]) -> An
 
 pub async fn end_lease(
     SignedIn(holder): SignedIn,
-    Path((agent, lease)): Path<(AgentId, RequestId)>,
+    Path((agent, lease)): Path<(AgentId, LeaseId)>,
 ) -> Result<Done> {
     holder.end_lease(&lease).await?;
     Ok(Done::to(format!("/agents/{}", holder.agent(&agent).await?.id)))

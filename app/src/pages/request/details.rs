@@ -18,7 +18,10 @@ const PREVIEW_CHARS: usize = 1500;
 
 fn fee(request: &Request, currency: Currency) -> String {
     let step = request.steps().last();
-    let Some(fee) = step.map_or_else(|| request.terms()?.fee.as_ref(), |step| step.fee.as_ref()) else {
+    let Some(fee) = step
+        .map_or_else(|| request.terms()?.fee.as_ref(), |step| step.fee.as_ref())
+        .filter(|fee| fee.most.units.0 > 0)
+    else {
         return "None for you".into();
     };
     let paid = step.and_then(|step| step.ending()).map(|landing| landing.fee_paid);

@@ -69,6 +69,10 @@ fn summary(holder: &HolderHandle, review: &Review) -> AnyView {
         Status::Approved | Status::Submitted | Status::Stuck => "is paying",
         _ => "asked to pay",
     };
+    // A look-alike address differs only in the middle, so a transfer shows all of it.
+    let address = request.payment().filter(|_| request.ask.purpose.site().is_none()).map(|(transfer, _)| {
+        view! { <p class="rounded-xl bg-canvas px-4 py-3 font-mono text-sm">{transfer.payee.to_string()}</p> }
+    });
     let quote = |whose: &'static str, words: &Option<String>| {
         words.clone().map(|words| {
             view! {
@@ -90,6 +94,7 @@ fn summary(holder: &HolderHandle, review: &Review) -> AnyView {
                 {status_badge(request)}
                 {headline.is_test.then(|| view! { <Badge tone=Tone::Quiet>"Test money"</Badge> })}
             </p>
+            {address}
             {quote("For, in the seller's words", &request.ask.description)}
             {quote("Why, in the agent's words", &request.ask.reason)}
         </div>

@@ -5,7 +5,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    ids::{AgentId, ClientId, DeviceId, RequestId, WalletId},
+    ids::{AgentId, ClientId, DeviceId, LeaseId, RequestId, WalletId},
     intent::Evidence,
     money::Micros,
     policy::{Controls, Limit, Policy},
@@ -58,7 +58,7 @@ pub enum Event<'a> {
         evidence: Option<&'a Evidence>,
     },
     LeaseEnded {
-        lease: &'a RequestId,
+        lease: &'a LeaseId,
     },
     TransactionSigned {
         request: &'a RequestId,

@@ -39,6 +39,12 @@ pub fn parse(text: &str, decimals: u8) -> Result<u128, DecimalError> {
     format!("0{whole}{fraction:0<width$}").parse().map_err(|_| DecimalError::TooLarge)
 }
 
+/// Drops `unit` from either end of a typed amount, in any letter case.
+pub fn without_unit(text: &str, unit: &str) -> String {
+    let text = text.trim().to_uppercase();
+    text.strip_prefix(unit).or_else(|| text.strip_suffix(unit)).unwrap_or(&text).to_owned()
+}
+
 /// Writes `scaled` exactly, with at least `min_places` decimal places.
 pub fn format(scaled: u128, decimals: u8, min_places: usize) -> String {
     let width = usize::from(decimals) + 1;
@@ -93,6 +99,12 @@ mod tests {
         ] {
             assert_eq!(parse(text, 6), expected, "{text:?}");
         }
+    }
+
+    #[test]
+    fn a_unit_is_dropped_only_from_the_ends() {
+        let read = |text| parse(&without_unit(text, "USDC"), 0);
+        assert_eq!([read(" 25 usdc"), read("USDC25"), read("2USDC5")], [Ok(25), Ok(25), Err(Malformed)]);
     }
 
     #[test]

@@ -72,6 +72,11 @@ impl Fee {
         }
     }
 
+    /// A transaction that cannot be mined would hold up every later one, so none is signed while this is false.
+    pub fn can_meet(&self, market: Market) -> bool {
+        market.base_fee <= self.highest_price(false)
+    }
+
     pub fn first_bid(&self, market: Market) -> Bid {
         let max_fee = market.price().min(self.highest_price(false));
         Bid { max_fee: Units(max_fee), tip: Units(market.tip.min(max_fee)) }

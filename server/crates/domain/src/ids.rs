@@ -56,5 +56,6 @@ id!(ClientId, "cli");
 id!(ConnectionId, "con");
 id!(DeviceId, "dev");
 id!(HolderId, "hld");
+id!(LeaseId, "lea");
 id!(RequestId, "req");
 id!(WalletId, "wal");

@@ -59,6 +59,7 @@ pub enum Code {
     NeverCollected,
     Reorganised,
     Cancelled,
+    FeesRose,
     Recalled,
     Reverted,
     NonceTaken,

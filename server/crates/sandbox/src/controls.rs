@@ -195,8 +195,9 @@ async fn decline(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
 }
 
 async fn set_controls(State(sandbox): Shared, Body(fields): Body<Map<String, Value>>) -> Answer {
-    let controls: Controls = over_defaults(&Controls::default(), fields)?;
-    sandbox.holder().change_controls(|_| controls, Proof::TestControl).await?;
+    let holder = sandbox.gateway.operator().newest_holder().await?.ok_or(Error::NotFound("holder"))?;
+    let controls: Controls = over_defaults(&holder.holder().controls, fields)?;
+    holder.change_controls(|_| controls, Proof::TestControl).await?;
     Ok(Json(json!(controls)))
 }
 

@@ -3,7 +3,7 @@
 use super::{Ceilings, Controls, Lease, Mode, OverLimit, Policy, Protocol};
 use crate::{
     budget::Usage,
-    ids::RequestId,
+    ids::LeaseId,
     money::{Amount, Currency, Micros, Units},
     network::Networks,
     reason::{Code, Reason},
@@ -27,7 +27,7 @@ pub struct Decision {
     pub verdict: Verdict,
     pub reasons: Vec<Reason>,
     /// Set when only this lease spares the holder the question.
-    pub lease: Option<RequestId>,
+    pub lease: Option<LeaseId>,
 }
 
 impl Decision {

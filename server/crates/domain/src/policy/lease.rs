@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Protocol, Site};
 use crate::{
     address::Address,
-    ids::{AgentId, RequestId},
+    ids::{AgentId, LeaseId},
     intent::Approval,
     money::Micros,
     network::NetworkId,
@@ -39,8 +39,7 @@ impl LeaseTerms {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Lease {
-    /// The request whose approval granted it.
-    pub id: RequestId,
+    pub id: LeaseId,
     pub agent: AgentId,
     pub protocol: Protocol,
     pub site: Option<Site>,
@@ -54,11 +53,11 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub fn granted_by(approval: &Approval, now: Timestamp) -> Option<Self> {
-        let Approval { request, agent, purpose, terms, lease, .. } = approval;
+    pub fn granted_by(id: LeaseId, approval: &Approval, now: Timestamp) -> Option<Self> {
+        let Approval { agent, purpose, terms, lease, .. } = approval;
         let LeaseTerms { total, seconds } = lease.filter(|lease| lease.check(purpose, terms).is_ok())?;
         Some(Self {
-            id: request.clone(),
+            id,
             agent: agent.clone()?,
             protocol: purpose.protocol(),
             site: purpose.site().cloned(),

@@ -16,7 +16,7 @@ pub use step::{Attempt, Authorization, Counted, Draw, Instrument, Landing, Step,
 pub use transitions::{SellerAnswer, WrongState};
 
 use crate::{
-    ids::{AgentId, RequestId, WalletId},
+    ids::{AgentId, LeaseId, RequestId, WalletId},
     intent::{Approval, Evidence},
     money::{Currency, Micros},
     network::NetworkId,
@@ -62,11 +62,12 @@ pub enum Authority {
     Policy {
         revision: i64,
     },
-    /// The lease granted with the approval of this earlier request.
-    Lease(RequestId),
+    Lease(LeaseId),
     Holder {
         approval: Box<Approval>,
         evidence: Evidence,
+        /// The lease that this approval granted.
+        lease: Option<LeaseId>,
     },
 }
 
@@ -187,10 +188,10 @@ impl Request {
     }
 
     /// The lease that this request draws on, which may be the one that its own approval granted.
-    pub fn lease(&self) -> Option<&RequestId> {
+    pub fn lease(&self) -> Option<&LeaseId> {
         match self.authority()? {
             Authority::Lease(id) => Some(id),
-            Authority::Holder { approval, .. } => approval.lease.map(|_| self.id()),
+            Authority::Holder { lease, .. } => lease.as_ref(),
             Authority::Policy { .. } => None,
         }
     }

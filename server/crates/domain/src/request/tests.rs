@@ -22,7 +22,11 @@ fn approved() -> Request {
     let mut request = waiting();
     let approval = Box::new(request.approval(Currency::Usd, false, None).unwrap());
     request
-        .authorize(Authority::Holder { approval, evidence: Evidence::Session }, &fixtures::terms("1"), *NOW)
+        .authorize(
+            Authority::Holder { approval, evidence: Evidence::Session, lease: None },
+            &fixtures::terms("1"),
+            *NOW,
+        )
         .unwrap();
     request
 }

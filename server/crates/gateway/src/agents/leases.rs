@@ -2,7 +2,7 @@
 
 use purser_domain::{
     audit::Event,
-    ids::{AgentId, HolderId, RequestId},
+    ids::{AgentId, HolderId, LeaseId},
     policy::Lease,
 };
 
@@ -33,7 +33,7 @@ impl HolderHandle {
         of(&self.core, &self.holder.id, agent).await
     }
 
-    pub async fn end_lease(&self, id: &RequestId) -> Result<()> {
+    pub async fn end_lease(&self, id: &LeaseId) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         if sql!("DELETE FROM leases WHERE id = $1 AND holder_id = $2", id, &self.holder.id)
             .execute(&mut lock.tx)

@@ -3,7 +3,7 @@
 use purser_domain::{
     B256,
     address::Address,
-    ids::{AgentId, ClientId, ConnectionId, DeviceId, HolderId, RequestId, WalletId},
+    ids::{AgentId, ClientId, ConnectionId, DeviceId, HolderId, LeaseId, RequestId, WalletId},
     money::{Currency, Micros, Units},
     network::{NetworkId, Realm},
     time::Timestamp,
@@ -96,7 +96,7 @@ macro_rules! identifier {
 }
 
 native_column!(i64, String, Vec<u8>);
-identifier!(AgentId, ClientId, ConnectionId, DeviceId, HolderId, NetworkId, RequestId, WalletId);
+identifier!(AgentId, ClientId, ConnectionId, DeviceId, HolderId, LeaseId, NetworkId, RequestId, WalletId);
 
 column! {
     u64 => i64, |value| value.try_into().map_err(Error::internal);

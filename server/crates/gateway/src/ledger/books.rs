@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use purser_domain::{
     B256,
     budget::{Budget, Holding},
-    ids::{AgentId, HolderId, RequestId},
+    ids::{AgentId, HolderId, LeaseId, RequestId},
     policy::{Decision, Lease},
     request::{Ask, Request},
     terms::{Purpose, Terms},
@@ -41,7 +41,7 @@ pub(super) struct Books<'a> {
     pub requests: BTreeMap<RequestId, Request>,
     pub budgets: BTreeMap<BudgetKey, Budget>,
     pub holdings: BTreeMap<HoldingKey, Holding>,
-    pub leases: BTreeMap<RequestId, Lease>,
+    pub leases: BTreeMap<LeaseId, Lease>,
     pub nonces: BTreeMap<AccountKey, u64>,
     pub known: BTreeSet<String>,
     pub writes: Writes,

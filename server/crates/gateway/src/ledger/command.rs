@@ -7,7 +7,7 @@ use purser_domain::{
     B256,
     budget::Balance,
     gas::Market,
-    ids::{AgentId, RequestId},
+    ids::{AgentId, LeaseId, RequestId},
     intent::{Approval, Evidence},
     price::Price,
     reason::Reason,
@@ -73,6 +73,8 @@ pub(crate) struct Signable {
 pub(crate) struct Approving {
     pub approval: Approval,
     pub evidence: Evidence,
+    /// For the lease, if the approval grants one.
+    pub lease_id: LeaseId,
     pub candidate: Candidate,
 }
 

@@ -12,10 +12,8 @@ pub(super) static LEASES: Table<4> = Table {
     on_conflict: "ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, document = excluded.document",
 };
 
-pub(super) static LEASE_GRANTS: Table<3> = Table {
-    insert: "INSERT INTO lease_grants (id, holder_id, granted_by)",
-    on_conflict: "ON CONFLICT (id) DO UPDATE SET granted_by = excluded.granted_by",
-};
+pub(super) static LEASE_GRANTS: Table<3> =
+    Table { insert: "INSERT INTO lease_grants (id, holder_id, granted_by)", on_conflict: "" };
 
 pub(crate) async fn current<'a>(
     conn: impl Into<Conn<'a>>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use purser_domain::{
     budget::Mark,
-    ids::{AgentId, RequestId},
+    ids::{AgentId, LeaseId, RequestId},
     money::Micros,
     request::Request,
 };
@@ -54,8 +54,8 @@ pub(super) struct Writes {
     pub marks: Vec<(BudgetKey, MarkChange)>,
     pub holdings: BTreeSet<HoldingKey>,
     pub facts: BTreeSet<String>,
-    pub leases: BTreeSet<RequestId>,
-    pub lease_grants: BTreeMap<RequestId, String>,
+    pub leases: BTreeSet<LeaseId>,
+    pub lease_grants: BTreeMap<LeaseId, String>,
     pub nonces: BTreeSet<AccountKey>,
     pub revoked: Vec<AgentId>,
     pub events: Vec<String>,
@@ -68,7 +68,7 @@ impl Books<'_> {
         let mut topics: Vec<String> = self.writes.requests.iter().map(ToString::to_string).collect();
         self.write_requests(tx).await?;
         self.write_totals(tx).await?;
-        self.write_grants(tx).await?;
+        self.write_nonces_and_leases(tx).await?;
         topics.extend(self.write_watches(tx).await?);
         if self.write_jobs(tx).await? {
             topics.push(wakeups::JOBS.to_owned());
@@ -185,7 +185,7 @@ impl Books<'_> {
         facts.insert(tx).await
     }
 
-    async fn write_grants(&self, tx: &mut Tx) -> Result<()> {
+    async fn write_nonces_and_leases(&self, tx: &mut Tx) -> Result<()> {
         let mut accounts = ACCOUNTS.rows();
         for ((network, address), next) in
             self.writes.nonces.iter().filter_map(|key| self.nonces.get_key_value(key))

@@ -3,7 +3,7 @@
 use purser_domain::{
     B256,
     budget::Usage,
-    ids::RequestId,
+    ids::{LeaseId, RequestId},
     intent::Intent,
     policy::{Decision, LeaseTerms},
     request::Request,
@@ -108,7 +108,12 @@ impl HolderHandle {
             .change(
                 &self.holder.id,
                 id,
-                Change::Approve(Box::new(Approving { approval, evidence, candidate })),
+                Change::Approve(Box::new(Approving {
+                    lease_id: LeaseId::new(self.now(), self.core.entropy.bytes()),
+                    approval,
+                    evidence,
+                    candidate,
+                })),
             )
             .await?
             .into_request()

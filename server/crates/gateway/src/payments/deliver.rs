@@ -1,6 +1,6 @@
 //! Signs a committed attempt, sends it to the seller, follows the seller's answer, and records it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use http::{HeaderValue, Method, StatusCode, header};
 use purser_chains::evm;
@@ -13,7 +13,11 @@ use purser_domain::{
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{Call, Report, Response, follow::next_poll, quote::read_challenge};
+use super::{
+    Call, Report, Response,
+    follow::{next_poll, wait_after},
+    quote::read_challenge,
+};
 use crate::{
     Error, Result,
     gateway::Core,
@@ -28,6 +32,8 @@ const TRANSIENT: [StatusCode; 4] = [
     StatusCode::SERVICE_UNAVAILABLE,
     StatusCode::GATEWAY_TIMEOUT,
 ];
+
+const POLL_RETRY_SECONDS: u64 = 10;
 
 fn poll_context(request: &Request) -> String {
     format!("poll {}", request.id())
@@ -55,10 +61,20 @@ pub(super) async fn deliver(
 
     let asked = outgoing.url.clone();
     let sent = core.transport.send(outgoing).await;
-    let answer = judge(core, request, &asked, &sent)?;
-    let response = sent.ok().map(Response::from);
-    let sealed = response.as_ref().map(|response| response.seal(core, request.id())).transpose()?;
+    let answer = match (judge(core, request, &asked, &sent)?, request.following()) {
+        // A poll changes nothing, so it is worth repeating for as long as the seller is given.
+        (SellerAnswer::Lost(_), Some(following)) => {
+            let after = sent.as_ref().map_or(Duration::from_secs(POLL_RETRY_SECONDS), |answer| {
+                wait_after(answer, POLL_RETRY_SECONDS)
+            });
+            SellerAnswer::Accepted { sealed_url: following.sealed_url.clone(), after }
+        }
+        (answer, _) => answer,
+    };
     let is_delivered = matches!(answer, SellerAnswer::Delivered(_));
+    // Until the content comes, the first answer is kept: it has the link.
+    let response = sent.ok().filter(|_| is_delivered || request.following().is_none()).map(Response::from);
+    let sealed = response.as_ref().map(|response| response.seal(core, request.id())).transpose()?;
     let request =
         core.change(holder, request.id(), Change::Answered(answer, sealed)).await?.into_request()?;
     if is_delivered { Ok(Report { request, response }) } else { Report::of(core, request).await }
@@ -111,7 +127,7 @@ fn judge(
             let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);
             let words = words.map(|words| format!(" (“{words}”)")).unwrap_or_default();
             let reason = Code::SellerError.because(format!("{when}, the seller answered {}{words}.", answer.status.as_u16()));
-            if TRANSIENT.contains(&answer.status) { SellerAnswer::Lost(reason) } else { SellerAnswer::Refused(reason) }
+            if TRANSIENT.contains(&answer.status) || (is_poll && answer.status.is_server_error()) { SellerAnswer::Lost(reason) } else { SellerAnswer::Refused(reason) }
         }
     })
 }

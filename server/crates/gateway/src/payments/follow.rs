@@ -40,8 +40,10 @@ pub(super) fn next_poll(answer: &Incoming, asked: &Url, is_poll: bool) -> Option
         Some(link) => asked.join(link).ok()?,
         None => (is_poll && !is_redirect).then(|| asked.clone())?,
     };
-    let seconds = header(header::RETRY_AFTER)
-        .and_then(|seconds| seconds.parse().ok())
-        .unwrap_or(if is_poll { 2 } else { 1 });
-    Some((url, Duration::from_secs(seconds).clamp(POLL_BOUNDS.0, POLL_BOUNDS.1)))
+    Some((url, wait_after(answer, if is_poll { 2 } else { 1 })))
+}
+
+pub(super) fn wait_after(answer: &Incoming, default_seconds: u64) -> Duration {
+    let seconds = answer.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(default_seconds)).clamp(POLL_BOUNDS.0, POLL_BOUNDS.1)
 }

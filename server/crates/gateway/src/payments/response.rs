@@ -23,7 +23,7 @@ pub(crate) static RESPONSES: Table<7> = Table {
     insert: "INSERT INTO responses (request_id, status, content_type, is_truncated, expires_at, sealed_location, sealed_body)",
     on_conflict: "ON CONFLICT (request_id) DO UPDATE SET status = excluded.status, content_type = excluded.content_type,
         is_truncated = excluded.is_truncated, expires_at = excluded.expires_at, sealed_location = excluded.sealed_location,
-        sealed_body = excluded.sealed_body WHERE excluded.status < 400 OR responses.status = 202",
+        sealed_body = excluded.sealed_body WHERE excluded.status < 400",
 };
 
 #[derive(Clone, Debug)]

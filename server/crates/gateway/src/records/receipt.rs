@@ -75,7 +75,7 @@ pub(super) fn digest(receipt: &Value) -> B256 {
 
 async fn allowed_by(core: &Core, holder: &Holder, request: &Request) -> Result<AllowedBy> {
     Ok(match request.authority().ok_or(Error::NotFound("receipt"))?.clone() {
-        Authority::Holder { approval, evidence } => {
+        Authority::Holder { approval, evidence, .. } => {
             AllowedBy::Approval(Box::new(Approved { approval: *approval, proof: evidence }))
         }
         Authority::Policy { revision } => {

@@ -64,7 +64,7 @@ fn authority(receipt: &Receipt) -> Result<String, String> {
             )
         }
         AllowedBy::Lease(approved) => {
-            let lease = Lease::granted_by(&approved.approval, Timestamp::default())
+            let lease = Lease::granted_by("".into(), &approved.approval, Timestamp::default())
                 .filter(|lease| Some(&lease.agent) == receipt.agent_id.as_ref());
             (
                 lease.is_some_and(|lease| lease.covers(purpose, terms, Timestamp::default())),

@@ -57,7 +57,7 @@ impl Order {
         if payee == owner.address {
             return Err(Error::invalid("That is this wallet's own address."));
         }
-        let units = decimal::parse(&self.amount.to_uppercase().replace(asset.symbol, ""), asset.decimals);
+        let units = decimal::parse(&decimal::without_unit(&self.amount, asset.symbol), asset.decimals);
         match units.map_err(|why| Error::Invalid(format!("amount: {why}.")))? {
             0 => Err(Error::invalid("amount must be more than zero.")),
             units => Ok(Transfer {

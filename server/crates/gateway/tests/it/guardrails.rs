@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use purser_domain::{
     catalogue,
     money::{Currency, Micros},
@@ -15,6 +17,7 @@ use crate::world::{Engine, Manner, World, codes};
 on_both_databases!(
     a_lease_covers_what_waits_and_what_follows_up_to_its_total,
     a_lease_is_bound_and_ends,
+    each_approval_grants_a_lease_of_its_own,
     only_the_holder_undoes_a_tightening,
     the_holders_limits_span_their_agents,
     a_freeze_stops_everything_unsigned,
@@ -65,8 +68,28 @@ async fn a_lease_is_bound_and_ends(world: World) {
     assert_eq!(late.status(), Status::PendingApproval);
 
     lease(&world, &late, 40).await;
-    world.holder.end_lease(late.id()).await.unwrap();
+    world.holder.end_lease(&world.holder.leases_of(&agent.id()).await.unwrap()[0].id).await.unwrap();
     assert_eq!(agent.pay("1", "ended").await.status(), Status::PendingApproval);
+}
+
+async fn each_approval_grants_a_lease_of_its_own(world: World) {
+    let agent = world.agent(json!({ "askNewPayee": true })).await;
+    let (first, second) = (agent.pay("1", "a").await, agent.pay("2", "b").await);
+    lease(&world, &first, 5).await;
+    assert_eq!(agent.read(&second).await.status(), Status::Approved);
+
+    world.seller.state().price = Some("1.5");
+    world.work().await;
+    lease(&world, &first, 9).await;
+    let left: BTreeSet<_> = world
+        .holder
+        .leases_of(&agent.id())
+        .await
+        .unwrap()
+        .iter()
+        .map(|lease| lease.left().to_string())
+        .collect();
+    assert_eq!(left, ["3.5", "7.5"].map(String::from).into());
 }
 
 async fn only_the_holder_undoes_a_tightening(world: World) {

@@ -16,6 +16,7 @@ on_both_databases!(
     an_absent_receipt_releases_nothing,
     a_nonce_used_by_another_app_is_reconciled,
     a_shortfall_names_each_coin,
+    no_nonce_is_taken_while_fees_are_out_of_reach,
     a_bad_recipient_is_refused,
     a_withdrawal_needs_a_passkey_and_counts_against_nothing,
 );
@@ -144,6 +145,19 @@ async fn a_nonce_used_by_another_app_is_reconciled(world: World) {
     );
     agent.send("1", "next").await;
     assert_eq!(broadcast(&world).last().unwrap().nonce, 2);
+}
+
+async fn no_nonce_is_taken_while_fees_are_out_of_reach(world: World) {
+    let agent = world.agent(json!({ "mode": "always_ask" })).await;
+    let request = world.approve(&agent.send("1", "key").await).await.unwrap();
+    world.chain.state().market.base_fee *= 3;
+    world.work().await;
+    assert_eq!((codes(&agent.read(&request).await), broadcast(&world).len()), (vec![Code::FeesRose], 0));
+    world.pass(MINUTE * 10).await;
+    assert_eq!(
+        (agent.read(&request).await.status(), agent.used_today().await.as_str()),
+        (Status::Failed, "0")
+    );
 }
 
 async fn a_shortfall_names_each_coin(world: World) {

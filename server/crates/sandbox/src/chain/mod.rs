@@ -5,12 +5,12 @@ mod ledger;
 mod rpc;
 mod state;
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use alloy::{
-    consensus::{SignableTransaction, TxEip1559, TxEnvelope},
-    eips::Encodable2718,
-    primitives::{B256, Bytes, TxKind, U256},
+    consensus::{SignableTransaction, Transaction, TxEip1559, TxEnvelope, transaction::SignerRecoverable},
+    eips::{Decodable2718, Encodable2718},
+    primitives::{Address, B256, Bytes, TxKind, U256},
     signers::SignerSync,
 };
 use anyhow::Context;
@@ -23,10 +23,13 @@ pub use rpc::rpc_router;
 use crate::token::HOUSE;
 
 pub const CHAIN_ID: u64 = 402_402;
+const MAX_EARLY: usize = 1024;
 const GAS_LIMIT: u64 = 15_000_000;
 
 pub struct Chain {
     inner: Mutex<(Ledger, Journal)>,
+    /// Transactions that came before one with an earlier nonce.
+    early: Mutex<HashMap<(Address, u64), Vec<u8>>>,
     clock: Arc<dyn Clock>,
 }
 
@@ -41,6 +44,7 @@ impl Chain {
         });
         Ok(Self {
             inner: Mutex::new((ledger, journal.with_context(|| format!("{} is damaged", path.display()))?)),
+            early: Mutex::default(),
             clock,
         })
     }
@@ -63,7 +67,24 @@ impl Chain {
     }
 
     pub fn send_raw(&self, raw: &[u8]) -> anyhow::Result<()> {
-        self.mine(&mut self.inner.lock(), Some(raw))
+        let transaction = TxEnvelope::decode_2718_exact(raw)?;
+        let sender = transaction.recover_signer()?;
+        let (mut inner, mut early) = (self.inner.lock(), self.early.lock());
+        let mut next = inner.0.account(sender, u64::MAX).map_or(0, |account| account.nonce);
+        anyhow::ensure!(transaction.nonce() >= next, "nonce too low");
+        anyhow::ensure!(
+            early.len() < MAX_EARLY || transaction.nonce() == next,
+            "too many transactions wait for an earlier nonce"
+        );
+        early.insert((sender, transaction.nonce()), raw.to_vec());
+        while let Some(raw) = early.remove(&(sender, next)) {
+            match self.mine(&mut inner, Some(&raw)) {
+                Err(error) if next == transaction.nonce() => return Err(error),
+                Err(_) => break,
+                Ok(()) => next += 1,
+            }
+        }
+        Ok(())
     }
 
     /// Sends nothing if the transaction would revert, and fails with the reason.

@@ -1,6 +1,7 @@
 //! The holder's approval, and the lease that it may grant.
 
 use purser_domain::{
+    ids::LeaseId,
     policy::{Lease, Verdict},
     request::{Authority, Ending, Request},
 };
@@ -18,7 +19,7 @@ pub(crate) const CHANGED_SINCE: Error =
 
 impl Books<'_> {
     pub(super) fn approve(&mut self, mut request: Request, approving: Approving) -> Result<Outcome> {
-        let Approving { approval, evidence, candidate } = approving;
+        let Approving { approval, evidence, lease_id, candidate } = approving;
         if request.expires_at().is_none_or(|expiry| expiry <= self.now) {
             return Err(ALREADY_ANSWERED);
         }
@@ -35,14 +36,18 @@ impl Books<'_> {
         if decision.is_over_limit() && !approval.over_limit {
             return Err(CHANGED_SINCE);
         }
-        let lease = Lease::granted_by(&approval, self.now);
+        let lease = Lease::granted_by(lease_id, &approval, self.now);
         let granted_by =
             serde_json::to_string(&Approved { approval: approval.clone(), proof: evidence.clone() })?;
-        let authority = Authority::Holder { approval: Box::new(approval), evidence };
+        let authority = Authority::Holder {
+            approval: Box::new(approval),
+            evidence,
+            lease: lease.as_ref().map(|lease| lease.id.clone()),
+        };
         request.authorize(authority, &candidate.terms, self.now).map_err(|_| CHANGED_SINCE)?;
         let Some(lease) = lease else { return self.store(request) };
 
-        let agent = Some(lease.agent.clone());
+        let (agent, lease_id) = (Some(lease.agent.clone()), lease.id.clone());
         self.writes.lease_grants.insert(lease.id.clone(), granted_by);
         self.leases.insert(lease.id.clone(), lease);
         let outcome = self.store(request)?;
@@ -50,20 +55,24 @@ impl Books<'_> {
             other.ask.agent == agent && other.expires_at().is_some_and(|expiry| expiry > self.now)
         });
         for other in waiting.cloned().collect::<Vec<_>>() {
-            self.cover_by_lease(other, &candidate)?;
+            self.cover_by_lease(&lease_id, other, &candidate)?;
         }
         Ok(outcome)
     }
 
-    /// Lets a waiting request through if a lease now covers it, using what was read for the one just approved.
-    fn cover_by_lease(&mut self, mut request: Request, approved: &Candidate) -> Result<()> {
+    /// Lets a waiting request through if the new lease covers it, using what was read for the one just approved.
+    fn cover_by_lease(&mut self, lease: &LeaseId, mut request: Request, approved: &Candidate) -> Result<()> {
         let Some(candidate) = request.terms().and_then(|terms| approved.for_sibling(terms)) else {
             return Ok(());
         };
         let decision = self.judge(&request.ask, &candidate, Some(&request))?;
-        if decision.lease.is_some() {
+        let is_covered = self
+            .leases
+            .get(lease)
+            .is_some_and(|lease| lease.covers(&request.ask.purpose, &candidate.terms, self.now));
+        if is_covered && decision.verdict == Verdict::Allow {
             request
-                .authorize(self.authority(&request.ask, decision)?, &candidate.terms, self.now)
+                .authorize(Authority::Lease(lease.clone()), &candidate.terms, self.now)
                 .map_err(Error::internal)?;
             self.put(request)?;
         }

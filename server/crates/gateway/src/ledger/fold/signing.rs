@@ -114,6 +114,11 @@ impl Books<'_> {
         let last = step.transactions().next_back();
         let (nonce, bid, deadline, why) = match (&step.state, last) {
             (StepState::Reserved, _) if self.turn_away(&mut request)? => return self.store(request),
+            (StepState::Reserved, _) if !fee.can_meet(outlook.market) => {
+                let reason = Code::FeesRose.because("Network fees have risen past the most that was reserved, so nothing is signed unless they fall.");
+                request.postpone(reason, self.now).map_err(Error::internal)?;
+                return self.store(request);
+            }
             (StepState::Reserved, _) => {
                 let deadline = self.now + self.signature_life(&request)?;
                 (

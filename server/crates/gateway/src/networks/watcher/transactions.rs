@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use purser_chains::{ChainError, Mined};
+use purser_chains::{ChainError, Heads, Mined};
 use purser_domain::{B256, address::Address, gas::PLAIN_GAS, request::Step};
 
 use super::{Backlog, Pass, ROWS_PER_PASS, Result, Watched};
@@ -36,11 +36,18 @@ impl Pass<'_> {
         // One that cannot be read does not hold up the others.
         let mut outcome = Ok(if is_open { Backlog::Open } else { Backlog::Idle });
         for (payer, sent) in by_payer {
-            let chain = &self.monitor.chain;
-            let counts = (
-                chain.sent_count(payer, self.heads.accepted.number).await?,
-                chain.sent_count(payer, self.heads.finalized.number).await?,
-            );
+            let (chain, Heads { accepted, finalized, .. }) = (&self.monitor.chain, self.heads);
+            let counts = [
+                chain.sent_count(payer, accepted.number).await,
+                chain.sent_count(payer, finalized.number).await,
+            ];
+            // A count that cannot be read shows nothing to be done yet.
+            let counts = counts.map(|count| {
+                count.unwrap_or_else(|error| {
+                    outcome = Err(error.into());
+                    0
+                })
+            });
             for sent in sent.iter().take(ROWS_PER_PASS as usize) {
                 outcome = self.follow(sent, counts).await.and(outcome);
             }
@@ -48,7 +55,7 @@ impl Pass<'_> {
         outcome
     }
 
-    async fn follow(&self, sent: &Sent, (accepted_count, final_count): (u64, u64)) -> Result<()> {
+    async fn follow(&self, sent: &Sent, [accepted_count, final_count]: [u64; 2]) -> Result<()> {
         let is_final = sent.nonce < final_count;
         if let Some((number, hash)) = sent.landed.filter(|(number, _)| *number <= self.heads.latest.number) {
             if self.block(number).await?.hash != hash {

@@ -209,7 +209,7 @@ fn run(seed: u64) -> (Vec<Request>, usize) {
 
 #[test]
 fn no_history_breaks_a_money_rule() {
-    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..60".into());
+    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..100".into());
     let (from, to) = seeds
         .split_once("..")
         .map(|(from, to)| (from.parse().unwrap(), to.parse().unwrap()))
