@@ -179,7 +179,9 @@ test('the reading tools show only what is this agent’s', async ({ sandbox }) =
   expect([await agent.balance(), await other.balance()]).toEqual(['1000.5', undefined]);
 
   const { requestId } = await agent.pay(sandbox.info.sellerUrl, { idempotencyKey: 'mine' });
-  expect((await other.fails('get_approval_status', { requestId })).code).toBe('not_found');
+  expect((await other.fails('get_approval_status', { requestId, network: 'sandbox' })).code).toBe(
+    'not_found',
+  );
   expect((await other.fails('get_approval_status', { idempotencyKey: 'mine' })).code).toBe('not_found');
   expect(await other.call('get_transactions')).toMatchObject({ transactions: [] });
 });

@@ -100,6 +100,6 @@ impl ServerHandler for Tools {
         let agent =
             context.extensions.get_mut::<Parts>().and_then(|parts| parts.extensions.remove::<AgentHandle>());
         let agent = agent.ok_or_else(|| ErrorData::internal_error("The call has no agent.", None))?;
-        Ok(envelope::wrap((entry.run)(agent, request.arguments.unwrap_or_default()).await).into())
+        Ok(envelope::wrap(entry.call(agent, request.arguments.unwrap_or_default()).await).into())
     }
 }

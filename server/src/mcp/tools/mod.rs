@@ -38,7 +38,18 @@ type Running = Pin<Box<dyn Future<Output = Result<Output>> + Send>>;
 
 pub struct Entry {
     pub tool: Tool,
-    pub run: fn(AgentHandle, JsonObject) -> Running,
+    run: fn(AgentHandle, JsonObject) -> Running,
+}
+
+impl Entry {
+    /// Any tool may be given `walletId` and `network`. One that has no use for them drops them.
+    pub fn call(&self, agent: AgentHandle, mut arguments: JsonObject) -> Running {
+        let has_use = |name: &str| {
+            self.tool.input_schema.get("properties").is_some_and(|properties| properties.get(name).is_some())
+        };
+        arguments.retain(|name, _| !matches!(name.as_str(), "walletId" | "network") || has_use(name));
+        (self.run)(agent, arguments)
+    }
 }
 
 fn entry<H: Handler>() -> Entry {

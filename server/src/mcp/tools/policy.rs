@@ -78,12 +78,6 @@ pub struct TightenPolicy {
     key: String,
     /// Its new, lower value: an amount in the account currency such as "2.50", or a whole number.
     value: Decimal,
-    #[serde(rename = "walletId")]
-    #[schemars(skip)]
-    _wallet_id: Option<String>,
-    #[serde(rename = "network")]
-    #[schemars(skip)]
-    _network: Option<String>,
 }
 
 impl Handler for TightenPolicy {

@@ -24,12 +24,6 @@ pub struct GetApprovalStatus {
     offset: Option<u32>,
     /// True to include the signed receipt of a settled payment.
     receipt: Option<bool>,
-    #[serde(rename = "walletId")]
-    #[schemars(skip)]
-    _wallet_id: Option<String>,
-    #[serde(rename = "network")]
-    #[schemars(skip)]
-    _network: Option<String>,
 }
 
 impl Handler for GetApprovalStatus {
@@ -88,12 +82,6 @@ impl Handler for GetTransactions {
 pub struct CancelRequest {
     /// From an earlier result.
     request_id: String,
-    #[serde(rename = "walletId")]
-    #[schemars(skip)]
-    _wallet_id: Option<String>,
-    #[serde(rename = "network")]
-    #[schemars(skip)]
-    _network: Option<String>,
 }
 
 impl Handler for CancelRequest {

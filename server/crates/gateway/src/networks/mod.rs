@@ -3,9 +3,11 @@
 mod balances;
 mod monitor;
 mod prices;
+mod readiness;
 mod watcher;
 
 pub use balances::{AssetBalance, Balances, Reachability, Unread};
-pub(crate) use monitor::{Monitors, Owner, unavailable};
+pub(crate) use monitor::{Monitors, Owner};
 pub(crate) use prices::Prices;
+pub(crate) use readiness::unavailable;
 pub use watcher::{Backlog, WatchError};

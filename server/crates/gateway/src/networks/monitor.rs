@@ -11,21 +11,15 @@ use purser_chains::{Chain, ChainError, Heads};
 use purser_domain::{
     address::Address,
     budget::Balance,
-    gas::Market,
     ids::{HolderId, WalletId},
     network::{Asset, Network, NetworkId, Networks},
-    reason::{Code, Reason},
-    terms::Transfer,
     time::{HOUR, MINUTE, Timestamp},
 };
 
 use crate::{
     Error, Result,
     gateway::Core,
-    ledger::{
-        Sight,
-        holdings::{self, HoldingKey},
-    },
+    ledger::holdings::{self, HoldingKey},
 };
 
 /// The oldest reading that a payment may rely on.
@@ -33,7 +27,7 @@ pub(crate) const MAX_AGE: Duration = MINUTE;
 /// A failure is remembered this long, so that a queue of callers does not each wait for a dead endpoint.
 pub(super) const FAILURE_AGE: Duration = Duration::from_secs(1);
 /// Block times are loose, but past this either our clock or the endpoint is wrong.
-const MAX_SKEW: Duration = Duration::from_secs(120);
+pub(super) const MAX_SKEW: Duration = Duration::from_secs(120);
 /// A wallet used this recently has its balance read again before it goes stale.
 pub(super) const KEEP_WARM: Duration = MINUTE.saturating_mul(15);
 
@@ -49,7 +43,7 @@ pub(super) struct Reading {
     pub balance: Balance,
     pub heads: Heads,
     /// How far our clock was from the newest block's.
-    skew: Duration,
+    pub skew: Duration,
 }
 
 #[derive(Clone)]
@@ -104,91 +98,9 @@ impl Monitors {
     pub fn forget_balances(&self) {
         self.0.values().for_each(|monitor| monitor.balances.lock().clear());
     }
-
-    fn find(&self, core: &Core, network: &NetworkId) -> Result<&Monitor, Reason> {
-        let name = core.settings.networks.name_of(network);
-        self.get(network).ok_or_else(|| {
-            Code::UnsupportedNetwork.because(format!("{name} is no longer turned on for this server."))
-        })
-    }
-
-    /// What is needed to judge a payment, or why none can be signed now. `gas` names the coin, if it pays any.
-    pub async fn sight(
-        &self,
-        core: &Core,
-        holder: &HolderId,
-        transfer: &Transfer,
-        gas: Option<&str>,
-        is_fresh: bool,
-    ) -> Result<Result<Sight, Reason>> {
-        let monitor = match self.find(core, &transfer.network) {
-            Ok(monitor) => monitor,
-            Err(reason) => return Ok(Err(reason)),
-        };
-        let owner =
-            Owner { holder: holder.clone(), wallet: transfer.wallet.clone(), address: transfer.payer };
-        let asset = |symbol| monitor.network.asset(symbol).ok_or(Error::NotFound("asset"));
-        let (paid, max_age) =
-            (asset(&transfer.amount.symbol)?, if is_fresh { Duration::ZERO } else { MAX_AGE });
-        let reading = monitor.reading(core, &owner, paid, max_age).await?;
-        let gas = match gas {
-            Some(coin) if coin != paid.symbol => {
-                monitor.reading(core, &owner, asset(coin)?, max_age).await?.map(|gas| Some(gas.balance))
-            }
-            Some(_) => Ok(None),
-            // With no gas to pay, it is an authorization that will be signed.
-            None if reading.is_ok() => monitor.verify_domain(paid).await.map(|()| None),
-            None => Ok(None),
-        };
-        let read = reading
-            .and_then(|reading| Ok((reading, gas?)))
-            .map_err(|error| unavailable(&monitor.network, &error));
-        Ok(read.and_then(|(reading, gas)| {
-            monitor.check_skew(reading.skew).map(|()| Sight {
-                balance: reading.balance,
-                gas,
-                block: reading.heads.accepted.number,
-            })
-        }))
-    }
-
-    /// Gas prices, the account's next nonce, and a block from before anything now signed can land.
-    pub async fn outlook(
-        &self,
-        core: &Core,
-        transfer: &Transfer,
-        needs_true_clock: bool,
-    ) -> Result<(Market, u64, u64), Reason> {
-        let monitor = self.find(core, &transfer.network)?;
-        let failed = |error| unavailable(&monitor.network, &error);
-        let heads = monitor.heads(core.now()).await.map_err(failed)?;
-        if needs_true_clock {
-            monitor.check_skew(core.now().distance(heads.latest.time))?;
-        }
-        let market = monitor.chain.market().await.map_err(failed)?;
-        Ok((
-            market,
-            monitor.chain.sent_count(transfer.payer, heads.latest.number).await.map_err(failed)?,
-            heads.finalized.number,
-        ))
-    }
-}
-
-pub(crate) fn unavailable(network: &Network, error: &ChainError) -> Reason {
-    Code::NetworkUnavailable.because(format!("{} cannot be used just now: {error}.", network.name))
 }
 
 impl Monitor {
-    fn check_skew(&self, skew: Duration) -> Result<(), Reason> {
-        if skew <= MAX_SKEW {
-            return Ok(());
-        }
-        Err(Code::ClockSkew.because(format!(
-            "This server's clock is {} seconds from that of {}, so nothing is signed. Its operator should check the clock and the RPC endpoint.",
-            skew.as_secs(), self.network.name
-        )))
-    }
-
     /// Checks, once an hour, that the endpoint serves this chain.
     pub(crate) async fn verify(&self, now: Timestamp) -> Result<(), ChainError> {
         if self.verified.lock().as_ref().is_none_or(|(at, _)| now.distance(*at) > HOUR) {
@@ -198,7 +110,7 @@ impl Monitor {
         Ok(())
     }
 
-    async fn verify_domain(&self, asset: &Asset) -> Result<(), ChainError> {
+    pub(super) async fn verify_domain(&self, asset: &Asset) -> Result<(), ChainError> {
         if self.verified.lock().as_ref().is_none_or(|(_, assets)| !assets.contains(asset.symbol)) {
             self.chain.verify_asset(asset).await?;
             if let Some((_, assets)) = &mut *self.verified.lock() {
