@@ -1,10 +1,22 @@
 import { createHash } from 'node:crypto';
 import type { Page } from '@playwright/test';
 import type { Address } from 'viem';
+import { mnemonicToAccount } from 'viem/accounts';
 import { type Agent, OAuthClient } from './agent.ts';
 import type { Program, Stage } from './processes.ts';
 import { serve } from './purser.ts';
 import { addAuthenticator, expect, press } from './test.ts';
+
+/** Writes down the phrase and confirms it, which ends on the wallets page. */
+async function backUp(page: Page, url: string): Promise<string> {
+  await page.goto(`${url}/backup`);
+  await press(page, 'Show my phrase');
+  const words = (await page.locator('output').innerText()).match(/[a-z]+/g) ?? [];
+  for (const position of [4, 13, 21])
+    await page.getByLabel(`Word ${position}`).fill(` ${words[position - 1]?.toUpperCase()}`);
+  await press(page, 'Confirm my backup');
+  return words.join(' ');
+}
 
 /** `purser serve`, with a holder who has signed up in the browser. */
 export class Deployment {
@@ -36,8 +48,10 @@ export class Deployment {
     await page.goto(link);
     await page.getByLabel('Your name').fill('Holder');
     await press(page, 'Create my passkey');
-    await page.getByRole('link', { name: 'Add money' }).click();
+    await page.getByRole('link', { name: 'Add money' }).waitFor();
+    const phrase = await backUp(page, deployment.url);
     deployment.address = (await page.locator('code').textContent()) as Address;
+    expect(mnemonicToAccount(phrase).address).toBe(deployment.address);
     return deployment;
   }
 

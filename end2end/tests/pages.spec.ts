@@ -64,7 +64,8 @@ for (const { name, viewport, colorScheme } of SCREENS) {
         `/requests/${(await closed.pay(`${sandbox.info.sellerUrl}?${'x'.repeat(200)}`)).requestId}`,
       );
       await pays.pay(sandbox.demo('error-without-collecting'));
-      for (const path of ['activity', 'agents', 'settings', 'sign-in']) await check(path, `/${path}`);
+      for (const path of ['activity', 'agents', 'backup', 'settings', 'sign-in'])
+        await check(path, `/${path}`);
       await pays.reaches(await pays.pay(sandbox.demo('error-after-payment')), 'SETTLED');
       await check('inbox', '/');
       await check('send', (await asks.send(RECIPIENT, '2.5')).approvalUrl);

@@ -1,6 +1,6 @@
 import type { Page } from '@playwright/test';
-import { ASKS } from '../rig/purser.ts';
-import { enrol, expect, press, test } from '../rig/test.ts';
+import { ASKS, serve } from '../rig/purser.ts';
+import { addAuthenticator, enrol, expect, press, test } from '../rig/test.ts';
 
 /** Presses a button, and returns the passkey answer that the page tried to send. The server never gets it. */
 async function captureAnswer(page: Page, button: string): Promise<string> {
@@ -103,4 +103,31 @@ test('a session cannot add a passkey by itself, be used from another site, or ou
   await page.goto(`${sandbox.info.url}/sign-in?next=${encodeURIComponent('/\\127.0.0.1:1/')}`);
   await press(page, 'Sign in with a passkey');
   await expect(page).toHaveURL(`${sandbox.info.url}/`);
+});
+
+test('the phrase needs a passkey and is throttled, and real money has no address until it is backed up', async ({
+  stage,
+  page,
+}) => {
+  const link = await serve(stage, '[networks.base]\nrpc_url = "http://127.0.0.1:1"').prints(
+    /(http\S+\/welcome\/\S+)\n/,
+  );
+  await addAuthenticator(page);
+  await page.goto(link);
+  await page.getByLabel('Your name').fill('Holder');
+  await press(page, 'Create my passkey');
+  await page.getByRole('link', { name: 'Add money' }).click();
+  await page.getByRole('link', { name: 'Back up your phrase to add money' }).waitFor();
+  expect(await page.content()).not.toMatch(/0x[0-9a-fA-F]{40}/);
+
+  await page.getByRole('link', { name: 'Back up your phrase' }).click();
+  expect(await (await post(page, '/backup/phrase', {})).json()).toHaveProperty('passkey.get');
+  expect((await post(page, '/backup', { first: 'a', second: 'b', third: 'c' })).status()).toBe(400);
+  await press(page, 'Show my phrase');
+  await expect(page.locator('output')).toContainText('24.');
+  await expect(page.getByRole('button', { name: 'Show my phrase' })).toBeHidden();
+  await page.screenshot({ path: test.info().outputPath('backup.png'), fullPage: true });
+  await page.reload();
+  await press(page, 'Show my phrase');
+  await expect(page.getByRole('alert')).toContainText('Try again in a minute');
 });

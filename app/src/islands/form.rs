@@ -15,10 +15,12 @@ enum Reply {
     GoTo(String),
     Passkey(passkey::Prompt),
     Problem(String),
+    Secret(String),
 }
 
-/// Posts `fields`, and again with each passkey answer that is asked for, until the server sends the browser on.
-pub(super) async fn post(action: &str, fields: UrlSearchParams) -> Result<(), String> {
+/// Posts `fields`, and again with each passkey answer that is asked for, until the server sends the browser on
+/// or gives a secret to show.
+pub(super) async fn post(action: &str, fields: UrlSearchParams) -> Result<Option<String>, String> {
     loop {
         let request = Request::post(action).header("accept", "application/json").body(fields.clone());
         let response = request.map_err(|_| OFFLINE)?.send().await.map_err(|_| OFFLINE)?;
@@ -27,9 +29,12 @@ pub(super) async fn post(action: &str, fields: UrlSearchParams) -> Result<(), St
             .await
             .map_err(|_| format!("Purser answered {}. Try again.", response.status()))?
         {
-            Reply::GoTo(url) => return window().location().assign(&url).map_err(|_| OFFLINE.into()),
+            Reply::GoTo(url) => {
+                return window().location().assign(&url).map(|()| None).map_err(|_| OFFLINE.into());
+            }
             Reply::Passkey(prompt) => fields.set("passkey", &passkey::answer(prompt).await?),
             Reply::Problem(problem) => return Err(problem),
+            Reply::Secret(secret) => return Ok(Some(secret)),
         }
     }
 }
@@ -45,6 +50,7 @@ pub fn Form(
     children: Children,
 ) -> impl IntoView {
     let (is_busy, problem) = (RwSignal::new(needs_script == Some(true)), RwSignal::new(None::<String>));
+    let secret = RwSignal::new(None::<String>);
     Effect::new(move || is_busy.set(false));
 
     let target = action.clone();
@@ -58,7 +64,10 @@ pub fn Form(
         problem.set(None);
         let target = target.clone();
         spawn_local(async move {
-            problem.set(post(&target, fields).await.err());
+            match post(&target, fields).await {
+                Ok(shown) => secret.set(shown),
+                Err(why) => problem.set(Some(why)),
+            }
             is_busy.set(false);
         });
     };
@@ -67,7 +76,10 @@ pub fn Form(
         <form method="post" action=action class="flex flex-col gap-4" on:submit=submit>
             {children()}
             {move || problem.get().map(|problem| view! { <p role="alert" class=PROBLEM>{problem}</p> })}
-            <button type="submit" class=look.unwrap_or_default().classes() disabled=move || is_busy.get()>{label}</button>
+            {move || secret.get().map(|secret| view! { <output class="whitespace-pre-wrap rounded-xl bg-canvas p-4 font-mono text-sm leading-7">{secret}</output> })}
+            <button type="submit" class=look.unwrap_or_default().classes() disabled=move || is_busy.get() hidden=move || secret.with(Option::is_some)>
+                {label}
+            </button>
         </form>
     }
 }

@@ -41,7 +41,7 @@ async fn register(server_key: &[u8]) -> Result<(), String> {
     let fields = subscribe(server_key)
         .await
         .map_err(|_| "This browser's push service could not be reached. Try again.")?;
-    form::post("/devices", fields).await
+    form::post("/devices", fields).await.map(drop)
 }
 
 async fn subscribe(server_key: &[u8]) -> Result<UrlSearchParams, JsValue> {

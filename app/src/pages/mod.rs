@@ -3,6 +3,7 @@
 pub mod account;
 pub mod activity;
 pub mod agents;
+pub mod backup;
 pub mod connect;
 pub mod consent;
 pub mod controls;

@@ -11,7 +11,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     islands::{Form, Look, PushSwitch},
-    ui::{Card, Glyph, Heading, Icon, Notice, Section, Tone, words},
+    ui::{Card, Glyph, Heading, Icon, LinkButton, Notice, Section, Tone, words},
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
@@ -57,6 +57,7 @@ pub async fn page(
                     </Form>
                 </Card>
             </Section>
+            <LinkButton href="/backup" look=Look::Plain>"Recovery phrase"</LinkButton>
             <Form action="/sign-out" label="Sign out" look=Look::Danger>""</Form>
         }
     }))

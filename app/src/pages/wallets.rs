@@ -15,10 +15,12 @@ use crate::{
 
 pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
     let (wallets, balances) = (holder.wallets().await?, holder.balances().await?);
+    let has_real_money = holder.settings().networks.iter().any(|network| network.realm == Realm::Main);
+    let may_deposit = !has_real_money || holder.is_backed_up().await?;
     Ok(Page::in_tab(Tab::Wallets, "Wallets").render(&app, || {
         view! {
             <Heading title="Wallets" />
-            {wallets.iter().map(|each| wallet(&holder, each, &balances)).collect::<Vec<_>>()}
+            {wallets.iter().map(|each| wallet(&holder, each, &balances, may_deposit)).collect::<Vec<_>>()}
             <Section title="Keep money apart">
                 <Card>
                     <Form action="/wallets" label="Add a wallet" look=Look::Plain>
@@ -43,7 +45,7 @@ fn row(title: &str, detail: String, figure: AnyView) -> AnyView {
     .into_any()
 }
 
-fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyView {
+fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances, may_deposit: bool) -> AnyView {
     let (networks, currency) = (&holder.settings().networks, holder.holder().currency);
     let read = balances
         .read
@@ -78,7 +80,26 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyVie
     });
     let rows: Vec<_> = read.chain(unread).collect();
 
-    let accepted = networks.iter().map(|network| {
+    let deposit = if may_deposit {
+        deposit_address(holder, wallet)
+    } else {
+        view! { <a href="/backup" class="block px-4 py-3 font-medium text-brand">"Back up your phrase to add money"</a> }.into_any()
+    };
+    let withdraw = format!("/wallets/{}/withdraw", wallet.id);
+    view! {
+        <Section title=wallet.name.clone()>
+            <Rows>
+                {rows}
+                {deposit}
+                <a href=withdraw class="block px-4 py-3 font-medium text-brand">"Withdraw"</a>
+            </Rows>
+        </Section>
+    }
+    .into_any()
+}
+
+fn deposit_address(holder: &HolderHandle, wallet: &Wallet) -> AnyView {
+    let accepted = holder.settings().networks.iter().map(|network| {
         let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
         format!("{} on {}", symbols.join(", "), network.name)
     });
@@ -86,25 +107,18 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> AnyVie
         "Send only {}. The keys live on this server, so keep no more here than your agents need.",
         accepted.collect::<Vec<_>>().join("; ")
     );
-    let withdraw = format!("/wallets/{}/withdraw", wallet.id);
     let address = wallet.evm_address.to_string();
     let image = QrCode::new(&address).map(|code| code.render::<svg::Color>().build()).unwrap_or_default();
     let image = image.find("<svg").and_then(|start| image.get(start..)).unwrap_or_default().to_owned();
     view! {
-        <Section title=wallet.name.clone()>
-            <Rows>
-                {rows}
-                <details class="px-4 py-3">
-                    <summary class="font-medium text-brand">"Add money"</summary>
-                    <div class="flex flex-col gap-4 pb-1 pt-4">
-                        <div role="img" aria-label="The address as a QR code" class="qr mx-auto w-48 overflow-hidden rounded-xl" inner_html=image></div>
-                        <Snippet text=address />
-                        <p class="text-sm text-muted">{advice}</p>
-                    </div>
-                </details>
-                <a href=withdraw class="block px-4 py-3 font-medium text-brand">"Withdraw"</a>
-            </Rows>
-        </Section>
+        <details class="px-4 py-3">
+            <summary class="font-medium text-brand">"Add money"</summary>
+            <div class="flex flex-col gap-4 pb-1 pt-4">
+                <div role="img" aria-label="The address as a QR code" class="qr mx-auto w-48 overflow-hidden rounded-xl" inner_html=image></div>
+                <Snippet text=address />
+                <p class="text-sm text-muted">{advice}</p>
+            </div>
+        </details>
     }
     .into_any()
 }

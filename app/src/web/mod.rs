@@ -11,10 +11,10 @@ use axum::{
 pub(crate) use extract::{Posted, SignedIn};
 use purser_gateway::{Error, Visitor};
 pub(crate) use render::{Page, Tab};
-pub(crate) use reply::{Done, Failure, Result};
+pub(crate) use reply::{Done, Failure, Result, Secret};
 
 use crate::pages::{
-    account, activity, agents, connect, consent, controls, inbox, policy, request, settings, wallets,
+    account, activity, agents, backup, connect, consent, controls, inbox, policy, request, settings, wallets,
     withdraw,
 };
 
@@ -49,6 +49,8 @@ pub fn router(app: App) -> Router {
         .route("/unfreeze", post(controls::unfreeze))
         .route("/limits", post(controls::save_limits))
         .route("/settings", get(settings::page))
+        .route("/backup", get(backup::page).post(backup::confirm))
+        .route("/backup/phrase", post(backup::show_phrase))
         .route("/passkeys", post(settings::add_passkey))
         .route("/devices", post(settings::add_device))
         .route("/devices/{id}/remove", post(settings::remove_device))

@@ -42,6 +42,15 @@ impl IntoResponse for Done {
     }
 }
 
+/// A form was accepted, and the form island should show this once.
+pub struct Secret(pub String);
+
+impl IntoResponse for Secret {
+    fn into_response(self) -> Response {
+        Json(json!({ "secret": self.0 })).into_response()
+    }
+}
+
 #[derive(Clone)]
 pub enum Failure {
     SignedOut { back_to: Option<String> },

@@ -25,6 +25,8 @@ pub enum Event<'a> {
     PasskeyAdded {
         credential: &'a str,
     },
+    PhraseShown,
+    BackupConfirmed,
     SignedIn,
     SignedOut,
     DeviceAdded {

@@ -36,6 +36,7 @@ pub enum Intent<'a> {
     Connect { connection: &'a ConnectionId, policy: &'a Policy },
     CreateAgent { name: &'a str, policy: &'a Policy },
     AddPasskey,
+    ShowPhrase,
     SetControls(&'a Controls),
     LiftTightening { agent: &'a AgentId, tightening: &'a Tightening },
 }

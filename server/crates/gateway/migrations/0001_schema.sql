@@ -20,6 +20,8 @@ CREATE TABLE holders (
     sealed_phrase BYTEA NOT NULL,
     audit_sequence BIGINT NOT NULL,
     audit_hash BYTEA NOT NULL,
+    phrase_shown_at BIGINT,
+    backed_up_at BIGINT,
     wrong_codes BIGINT NOT NULL DEFAULT 0,
     wrong_codes_until BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL

@@ -1,5 +1,6 @@
 //! Holders: signing up and in, their passkeys, and their wallets.
 
+mod backup;
 mod ceremonies;
 mod controls;
 mod passkeys;
@@ -7,6 +8,7 @@ mod sessions;
 mod sign_up;
 mod wallets;
 
+pub use backup::ASKED_WORDS;
 pub(crate) use ceremonies::RelyingParty;
 pub use ceremonies::{Answer, Prompt};
 pub use passkeys::{Passkey, Proof};

@@ -60,10 +60,16 @@ pub(super) fn seal_phrase(core: &Core, holder: &HolderId, phrase: &Phrase) -> Re
     core.vault.seal(&format!("phrase {holder}"), phrase.expose().as_bytes())
 }
 
+pub(super) fn unseal_phrase(core: &Core, holder: &HolderId, sealed: &[u8]) -> Result<Phrase> {
+    let words = String::from_utf8(core.vault.unseal(&format!("phrase {holder}"), sealed)?);
+    Ok(Phrase::new(words.map_err(|_| Error::internal("a phrase is not text"))?))
+}
+
 fn derive(core: &Core, holder: &HolderId, sealed_phrase: &[u8], account: i64) -> Result<WalletKeys> {
-    let words = String::from_utf8(core.vault.unseal(&format!("phrase {holder}"), sealed_phrase)?);
-    let phrase = Phrase::new(words.map_err(|_| Error::internal("a phrase is not text"))?);
-    Ok(WalletKeys::derive(&phrase, account.try_into().map_err(Error::internal)?)?)
+    Ok(WalletKeys::derive(
+        &unseal_phrase(core, holder, sealed_phrase)?,
+        account.try_into().map_err(Error::internal)?,
+    )?)
 }
 
 pub(super) async fn insert(core: &Core, lock: &mut Locked, name: &str) -> Result<()> {
