@@ -67,8 +67,9 @@ for (const { name, viewport, colorScheme } of SCREENS) {
       for (const path of ['activity', 'agents', 'backup', 'settings', 'sign-in'])
         await check(path, `/${path}`);
       await pays.reaches(await pays.pay(sandbox.demo('error-after-payment')), 'SETTLED');
+      const transfer = await asks.send(RECIPIENT, '2.5');
       await check('inbox', '/');
-      await check('send', (await asks.send(RECIPIENT, '2.5')).approvalUrl);
+      await check('send', transfer.approvalUrl);
       await page.getByText('allow more for a while').click();
       await check('lease');
       await sandbox.control(`requests/${waiting.requestId}/approve`, {
@@ -132,4 +133,16 @@ test('the inbox updates by itself, and declining takes one tap', async ({ sandbo
     status: 'REJECTED',
     reasons: [{ code: 'declined' }],
   });
+});
+
+test('news in the inbox does not cancel a link that is still loading', async ({ sandbox, holder: page }) => {
+  const agent = await sandbox.agent(ASKS);
+  await page.waitForRequest((request) => request.method() === 'HEAD');
+  await page.route('**/settings', async (route) => {
+    await agent.pay(sandbox.info.sellerUrl);
+    await new Promise((resolve) => setTimeout(resolve, 3000));
+    await route.continue();
+  });
+  await page.getByRole('link', { name: 'Settings' }).click();
+  await expect(page).toHaveURL(/settings$/);
 });

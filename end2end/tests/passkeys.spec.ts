@@ -32,7 +32,10 @@ test('an assertion approves only the request that it was made for, and only once
     await agent.pay(sandbox.info.sellerUrl),
     await agent.pay(sandbox.info.sellerUrl, { repeat: true }),
   ];
-  const digestOf = async (url: string) => (await page.goto(url), page.locator('[name=digest]').inputValue());
+  const digestOf = async (url: string) => (
+    await page.goto(url),
+    page.locator('[name=digest]').first().inputValue()
+  );
   const [otherDigest, shownDigest] = [await digestOf(other.approvalUrl), await digestOf(shown.approvalUrl)];
   const approve = async (url: string, fields: Record<string, string>) =>
     (await post(page, `${url}/approve`, fields)).status();

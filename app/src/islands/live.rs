@@ -7,6 +7,8 @@ use leptos::{prelude::*, task::spawn_local};
 /// A page that can change answers `HEAD` with a summary of its state in this header.
 pub const STATE_HEADER: &str = "purser-state";
 const POLL_MILLIS: u32 = 1000;
+/// A reload would cancel the link that was just tapped. The pause ends, because a download leaves the page open.
+const POLLS_PAUSED_ON_LEAVING: u8 = 10;
 
 #[island]
 pub fn Live(
@@ -16,11 +18,17 @@ pub fn Live(
 ) -> impl IntoView {
     Effect::new(move || {
         let state = state.clone();
+        let paused_polls = StoredValue::new(0_u8);
+        window_event_listener_untyped("beforeunload", move |_| {
+            paused_polls.set_value(POLLS_PAUSED_ON_LEAVING)
+        });
         spawn_local(async move {
             loop {
                 TimeoutFuture::new(POLL_MILLIS).await;
+                paused_polls.update_value(|polls| *polls = polls.saturating_sub(1));
                 if (in_background || !document().hidden())
                     && current_state().await.is_some_and(|current| current != state)
+                    && paused_polls.get_value() == 0
                 {
                     return drop(window().location().reload());
                 }
