@@ -63,20 +63,24 @@ impl Core {
     async fn read_price(&self, unit: &'static str, used_at: Timestamp) -> Option<Dollars> {
         let mut price = None;
         for monitor in self.settings.networks.iter().filter_map(|network| self.monitors.get(&network.id)) {
-            let Some(feed) = monitor.network.feeds.iter().find(|feed| feed.unit == unit && price.is_none())
-            else {
+            let Some(feed) = monitor.network.feeds.iter().find(|feed| feed.unit == unit) else {
                 continue;
             };
-            let round = async { monitor.verify(self.now()).await.and(monitor.chain.round(feed).await) }.await;
-            price = round.as_ref().ok().and_then(|round| feed.price_in(*round, self.now()));
-            if price.is_none() {
-                tracing::warn!(
-                    network = monitor.network.slug,
-                    unit,
-                    ?round,
-                    "a price feed is unreadable, stale or implausible"
-                );
+            let round = async {
+                monitor.verify(self.now()).await?;
+                monitor.chain.round(feed).await
             }
+            .await;
+            price = round.as_ref().ok().and_then(|round| feed.price_in(*round, self.now()));
+            if price.is_some() {
+                break;
+            }
+            tracing::warn!(
+                network = monitor.network.slug,
+                unit,
+                ?round,
+                "a price feed is unreadable, stale or implausible"
+            );
         }
         self.prices.0.lock().insert(unit, Cached { price, read_at: self.now(), used_at });
         price
