@@ -34,7 +34,8 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
     };
     Ok(Page::in_tab(Tab::Inbox, "Inbox").live(hash_token(&state).to_string()).render(&app, move || {
         let rows = |list: &[_]| list.iter().map(|listed| request_row(listed, currency, now)).collect::<Vec<_>>();
-        let undelivered = rows(&undelivered); let (waiting, recent, steps) = (rows(&waiting), rows(&recent), steps.into_iter().map(step).collect::<Vec<_>>());
+        let undelivered = rows(&undelivered);
+        let (waiting, recent, steps) = (rows(&waiting), rows(&recent), steps.into_iter().map(step).collect::<Vec<_>>());
         view! {
             <Heading title="Inbox" lead />
             {super::controls::frozen_notice(&holder)}

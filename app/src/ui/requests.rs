@@ -42,7 +42,7 @@ pub fn status_badge(request: &Request) -> AnyView {
         Status::Submitted => (Tone::Good, "Confirming"),
         Status::Stuck => (Tone::Warn, "Unconfirmed"),
         Status::Settled if request.delivery() == Delivery::NotDelivered => (Tone::Bad, "Paid, not delivered"),
-        Status::Settled if request.ask.purpose.site().is_none() => (Tone::Good, "Sent"),
+        Status::Settled if request.ask.purpose.is_transfer() => (Tone::Good, "Sent"),
         Status::Settled => (Tone::Good, "Paid"),
         Status::Partial => (Tone::Bad, "Partly done"),
         Status::Failed => (Tone::Quiet, "Not paid"),

@@ -151,7 +151,7 @@ fn page(response: &Response, offset: usize) -> Result<Value> {
 /// Whether money moved, what to call now, and whether to use a new key.
 fn next(request: &Request, is_fixable: bool) -> &'static str {
     let was_declined = request.reasons().iter().any(|reason| reason.code == Code::Declined);
-    let is_transfer = request.ask.purpose.site().is_none();
+    let is_transfer = request.ask.purpose.is_transfer();
     match (request.status(), request.delivery()) {
         (Status::Submitted | Status::Stuck, _) if is_transfer => {
             "The transfer is signed and not yet confirmed: call get_approval_status with waitSeconds 25, and do not send again under a new key."

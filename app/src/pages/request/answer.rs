@@ -47,7 +47,8 @@ pub(super) fn forms(
     };
     let (path, digest) = (format!("/requests/{}", request.id()), digest.to_string());
     let is_leasable = !is_refused && !decision.is_over_limit();
-    let lease = lease_form(holder, review, format!("{path}/approve"), digest.clone()).filter(|_| is_leasable);
+    let lease =
+        is_leasable.then(|| lease_form(holder, review, format!("{path}/approve"), digest.clone())).flatten();
     let fee = request.terms().and_then(|terms| terms.fee.as_ref()).filter(|fee| fee.most.units.0 > 0).map(|fee| {
         let cost = fee.value.map_or_else(|| fee.most.to_string(), |value| holder.holder().currency.show_rounded(value));
         view! { <p class="text-center text-sm text-muted">{format!("Plus a network fee of up to {cost}")}</p> }

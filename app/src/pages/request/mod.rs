@@ -70,7 +70,7 @@ fn summary(holder: &HolderHandle, review: &Review) -> AnyView {
         _ => "asked to pay",
     };
     // A look-alike address differs only in the middle, so a transfer shows all of it.
-    let address = request.payment().filter(|_| request.ask.purpose.site().is_none()).map(|(transfer, _)| {
+    let address = request.payment().filter(|_| request.ask.purpose.is_transfer()).map(|(transfer, _)| {
         view! { <p class="rounded-xl bg-canvas px-4 py-3 font-mono text-sm">{transfer.payee.to_string()}</p> }
     });
     let quote = |whose: &'static str, words: &Option<String>| {
@@ -111,7 +111,7 @@ fn reason_list(tone: Tone, title: &'static str, reasons: &[Reason]) -> AnyView {
 
 fn outcome(review: &Review) -> AnyView {
     let request = &review.report.request;
-    let is_transfer = request.ask.purpose.site().is_none();
+    let is_transfer = request.ask.purpose.is_transfer();
     let (tone, title) = match (request.status(), request.delivery()) {
         (Status::Settled, _) if is_transfer => (Tone::Good, "Sent, and confirmed by the network."),
         (Status::Approved | Status::Submitted, _) if is_transfer => {

@@ -34,6 +34,10 @@ impl Purpose {
         matches!(self, Self::Withdrawal { .. })
     }
 
+    pub fn is_transfer(&self) -> bool {
+        self.protocol() == Protocol::Send
+    }
+
     pub fn protocol(&self) -> Protocol {
         match self {
             Self::X402 { .. } => Protocol::X402,
