@@ -2,14 +2,16 @@ TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 WASM := wasm32-unknown-unknown
 NODE_MODULES := end2end/node_modules/.package-lock.json
 BENCH_MODULES := end2end/bench/node_modules/.package-lock.json
+CONFORMANCE_MODULES := end2end/conformance/node_modules/.package-lock.json
+PYTHON_MODULES := end2end/.cache/python/installed
 
-.PHONY: run test lint bench simulate format wasm-target test-tools
+.PHONY: run test lint bench simulate format docs wasm-target test-tools
 
 run: wasm-target
 	cargo build --locked
 	$(TARGET_DIR)/debug/purser sandbox --data .purser/sandbox
 
-test: lint test-tools
+test: lint test-tools $(CONFORMANCE_MODULES) $(PYTHON_MODULES)
 	cargo build --locked
 	scripts/with-postgres cargo test --locked --workspace
 	cd end2end && ../scripts/with-postgres npx playwright test
@@ -32,6 +34,9 @@ format: $(NODE_MODULES)
 	cargo fmt --all
 	cd end2end && npm run format
 
+docs: wasm-target
+	WRITE_DOCS=1 cargo test --locked --package purser the_manual
+
 wasm-target:
 	@test -d "$$(rustc --print sysroot)/lib/rustlib/$(WASM)" || rustup target add $(WASM)
 
@@ -40,3 +45,8 @@ test-tools:
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci
+
+$(PYTHON_MODULES): end2end/requirements.txt | test-tools
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@

@@ -1,5 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { type OAuthClientProvider, UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
+import {
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  UnauthorizedError,
+} from '@modelcontextprotocol/sdk/client/auth.js';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
@@ -44,6 +48,8 @@ export class Agent {
     const client = new Client({ name: 'end2end', version: '1' });
     stage.defer(() => client.close());
     await client.connect(transport);
+    // From here on, the client checks every result against its tool's output schema.
+    await client.listTools();
     return new Agent(client);
   }
 
@@ -104,9 +110,10 @@ export class OAuthClient implements OAuthClientProvider {
   saved?: OAuthTokens;
   private registration?: OAuthClientInformationMixed;
   private verifier = '';
+  private discovered?: OAuthDiscoveryState;
   private callback?: URL;
 
-  private constructor(
+  constructor(
     private readonly stage: Stage,
     private readonly mcpUrl: string,
     public redirectUrl = '',
@@ -148,6 +155,8 @@ export class OAuthClient implements OAuthClientProvider {
   redirectToAuthorization = (url: URL) => void (this.consentUrl = url.href);
   saveCodeVerifier = (verifier: string) => void (this.verifier = verifier);
   codeVerifier = () => this.verifier;
+  saveDiscoveryState = (discovered: OAuthDiscoveryState) => void (this.discovered = discovered);
+  discoveryState = () => this.discovered;
 }
 
 /** The HTTP status that `/mcp` gives a bearer of `token`. */

@@ -1,11 +1,16 @@
 import { createHash } from 'node:crypto';
+import path from 'node:path';
 import type { Page } from '@playwright/test';
 import type { Address } from 'viem';
 import { mnemonicToAccount } from 'viem/accounts';
 import { type Agent, OAuthClient } from './agent.ts';
+import { binary } from './paths.ts';
 import type { Program, Stage } from './processes.ts';
 import { serve } from './purser.ts';
-import { addAuthenticator, expect, press } from './test.ts';
+import { addAuthenticator, enterCode, expect, press, signUp } from './test.ts';
+
+/** For a server that will pay nothing. It must come last in a config. */
+export const NO_CHAIN = '[networks.base-sepolia]\nrpc_url = "http://127.0.0.1:1"\n';
 
 /** Writes down the phrase and confirms it, which ends on the wallets page. */
 async function backUp(page: Page, url: string): Promise<string> {
@@ -46,9 +51,7 @@ export class Deployment {
     deployment.url = new URL(link).origin;
     await addAuthenticator(page);
     await page.goto(link);
-    await page.getByLabel('Your name').fill('Holder');
-    await press(page, 'Create my passkey');
-    await page.getByRole('link', { name: 'Add money' }).waitFor();
+    await signUp(page, 'Holder');
     const phrase = await backUp(page, deployment.url);
     deployment.address = (await page.locator('code').textContent()) as Address;
     expect(mnemonicToAccount(phrase).address).toBe(deployment.address);
@@ -63,9 +66,7 @@ export class Deployment {
     await consent.goto(oauth.consentUrl);
     const code = await consent.locator('#user-code').innerText();
     await page.bringToFront();
-    await page.goto(`${url}/connect`);
-    await page.getByLabel('Code').fill(code);
-    await press(page, 'Continue');
+    await enterCode(page, code);
     await press(page, 'Connect');
     await page.getByRole('link', { name: 'Small payments on their own' }).click();
     const fields = {
@@ -83,11 +84,30 @@ export class Deployment {
     return Object.assign(await oauth.finish(), { token: oauth.saved?.access_token ?? '' });
   }
 
-  async killAndRestart(): Promise<void> {
+  /** Makes a script token in the app, as the holder who is signed in on `page`. */
+  async scriptToken(page = this.page): Promise<string> {
+    await page.goto(`${this.url}/scripts`);
+    await page.getByLabel('Name').fill('Script');
+    await press(page, 'Make the token');
+    return page.locator('output').innerText();
+  }
+
+  /** Runs an operator's command beside the server, and returns all that it printed. */
+  async command(...args: string[]): Promise<string> {
+    const config = ['--config', path.join(this.folder, 'purser.toml')];
+    const program = this.stage.run(binary('debug'), [...args, ...config], {
+      ...this.env,
+      PURSER_PUBLIC_URL: this.url,
+    });
+    await program.exited;
+    return program.stdout + program.stderr;
+  }
+
+  async killAndRestart(config = this.config): Promise<void> {
     await this.program.stop('SIGKILL');
     this.program = serve(
       this.stage,
-      this.config,
+      config,
       { ...this.env, PURSER_LISTEN: `127.0.0.1:${new URL(this.url).port}` },
       this.folder,
     );

@@ -6,3 +6,6 @@ export const CACHE = path.join(END2END, '.cache');
 
 export const binary = (profile: 'debug' | 'release'): string =>
   path.resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', profile, 'purser');
+
+/** A program in the virtual environment that `make test` sets up. */
+export const python = (program: string): string => path.join(CACHE, 'python/bin', program);

@@ -15,7 +15,7 @@ export class Program {
   readonly exited: Promise<number | null>;
 
   constructor(command: string, args: string[], env: Record<string, string> = {}) {
-    this.child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+    this.child = spawn(command, args, { env: { ...process.env, ...env }, stdio: 'pipe' });
     this.child.stdout?.on('data', (chunk: Buffer) => (this.stdout += chunk.toString()));
     this.child.stderr?.on('data', (chunk: Buffer) => (this.stderr += chunk.toString()));
     this.exited = once(this.child, 'close').then(([code]) => code as number | null);
@@ -70,4 +70,12 @@ export class Stage {
   async close(): Promise<void> {
     for (const cleanUp of this.cleanUps.reverse()) await cleanUp();
   }
+}
+
+/** For a program that cannot pick its own. */
+export async function freePort(): Promise<number> {
+  const stage = new Stage();
+  const origin = await stage.serve(() => undefined);
+  await stage.close();
+  return Number(new URL(origin).port);
 }

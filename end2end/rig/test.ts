@@ -4,7 +4,12 @@ import { Sandbox } from './purser.ts';
 
 export { expect };
 
-export const test = base.extend<{ stage: Stage; sandbox: Sandbox; holder: Page }>({
+export const test = base.extend<{
+  stage: Stage;
+  sandbox: Sandbox;
+  holder: Page;
+  device: () => Promise<Page>;
+}>({
   stage: async ({}, use) => {
     const stage = new Stage();
     await use(stage);
@@ -19,6 +24,15 @@ export const test = base.extend<{ stage: Stage; sandbox: Sandbox; holder: Page }
   holder: async ({ page, sandbox }, use) => {
     await page.goto(sandbox.info.signInUrl);
     await use(page);
+  },
+  /** Opens another browser, with its own cookies and passkeys. */
+  device: async ({ browser, stage, viewport }, use) => {
+    await use(async () => {
+      const page = await browser.newPage({ viewport });
+      stage.defer(() => page.close());
+      await addAuthenticator(page);
+      return page;
+    });
   },
 });
 
@@ -46,8 +60,35 @@ export const press = (page: Page, name: string | RegExp): Promise<void> =>
 /** Adds a passkey to the sandbox's holder. Returns how many times it has been used. */
 export async function enrol(page: Page): Promise<() => number> {
   const uses = await addAuthenticator(page);
-  await page.goto(new URL('/settings', page.url()).href);
+  await page.goto(new URL('/settings/sign-in', page.url()).href);
   await press(page, 'Add a passkey');
   await expect(page.getByText('Passkey on one device')).toBeVisible();
   return uses;
+}
+
+/** On a page that an invitation opened. */
+export async function signUp(page: Page, name: string): Promise<void> {
+  await page.getByLabel('Your name').fill(name);
+  await press(page, 'Create my passkey');
+  await page.getByRole('link', { name: 'Add money' }).waitFor();
+}
+
+export async function enterCode(page: Page, code: string): Promise<void> {
+  await page.goto(new URL('/connect', page.url()).href);
+  await page.getByLabel('Code').fill(code);
+  await press(page, 'Continue');
+  await page.waitForURL(/connect\/con_/);
+}
+
+/** Posts a form with the page's session, as the form island would. */
+export function post(
+  page: Page,
+  path: string,
+  form: Record<string, string>,
+  origin = new URL(page.url()).origin,
+) {
+  return page.request.post(new URL(path, page.url()).href, {
+    form,
+    headers: { origin, accept: 'application/json' },
+  });
 }

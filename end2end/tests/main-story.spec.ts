@@ -138,7 +138,7 @@ for (const database of ['SQLite', 'PostgreSQL']) {
       await phone.goto(`${url}/agents`);
       await phone.getByRole('link', { name: 'Research assistant' }).click();
       await press(phone, 'Revoke this agent');
-      await expect(phone.getByRole('heading', { name: 'Revoked' })).toBeVisible();
+      await expect(phone.getByRole('heading', { name: 'No longer connected' })).toBeVisible();
       expect(await mcpStatus(`${url}/mcp`, oauth.saved?.access_token)).toBe(401);
     });
 

@@ -1,80 +1,19 @@
-import { createHash } from 'node:crypto';
-import { OAuthClient, mcpStatus } from '../rig/agent.ts';
+import { mcpStatus } from '../rig/agent.ts';
+import { Flow } from '../rig/flow.ts';
 import type { Sandbox } from '../rig/purser.ts';
-import { expect, press, test } from '../rig/test.ts';
+import { enterCode, expect, press, test } from '../rig/test.ts';
 
-const VERIFIER = 'v'.repeat(43);
-const CALLBACK = 'http://localhost:51234/callback';
-
-/** OAuth by hand, for what an official client would never send. */
-class Flow {
-  cookie = '';
-  clientId = '';
-
-  constructor(private readonly sandbox: Sandbox) {}
-
-  async register(redirect = 'http://localhost/callback'): Promise<number> {
-    const body = JSON.stringify({ client_name: 'By hand', redirect_uris: [redirect] });
-    const response = await fetch(`${this.sandbox.info.url}/oauth/register`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body,
-    });
-    this.clientId = ((await response.json()) as { client_id: string }).client_id;
-    return response.status;
-  }
-
-  async authorize(changes: Record<string, string> = {}, cookie = this.cookie) {
-    const code_challenge = createHash('sha256').update(VERIFIER).digest('base64url');
-    const query = new URLSearchParams({
-      response_type: 'code',
-      client_id: this.clientId,
-      redirect_uri: CALLBACK,
-      state: 's',
-      code_challenge,
-      code_challenge_method: 'S256',
-      resource: `${this.sandbox.info.mcpUrl}/`,
-      ...changes,
-    });
-    const response = await fetch(`${this.sandbox.info.url}/oauth/authorize?${query.toString()}`, {
-      redirect: 'manual',
-      headers: { cookie },
-    });
-    this.cookie ||= response.headers.get('set-cookie')?.split(';')[0] ?? '';
-    const back = Object.fromEntries(new URL(response.headers.get('location') ?? CALLBACK).searchParams);
-    return { status: response.status, back, userCode: />([A-Z]{4}-\d{4})</.exec(await response.text())?.[1] };
-  }
-
-  async grant(): Promise<string> {
-    await this.register();
-    await this.sandbox.control(`connections/${(await this.authorize()).userCode}/approve`);
-    return (await this.authorize()).back.code ?? '';
-  }
-
-  async token(
-    fields: Record<string, string>,
-  ): Promise<{ access_token: string; refresh_token: string; error?: string }> {
-    const body = new URLSearchParams({ client_id: this.clientId, ...fields });
-    return (await (
-      await fetch(`${this.sandbox.info.url}/oauth/token`, { method: 'POST', body })
-    ).json()) as Awaited<ReturnType<Flow['token']>>;
-  }
-
-  redeem = (code: string, changes = {}) =>
-    this.token({
-      grant_type: 'authorization_code',
-      code,
-      code_verifier: VERIFIER,
-      redirect_uri: CALLBACK,
-      ...changes,
-    });
-  refresh = (refresh_token: string) => this.token({ grant_type: 'refresh_token', refresh_token });
+/** Registers, has the holder approve, and returns the authorization code. */
+async function grant(sandbox: Sandbox, flow: Flow): Promise<string> {
+  await flow.register();
+  await sandbox.control(`connections/${(await flow.authorize()).userCode}/approve`);
+  return (await flow.authorize()).back.code ?? '';
 }
 
 test('only the browser that began a connection can collect it, with no scripts, and its code works once', async ({
   sandbox,
 }) => {
-  const flow = new Flow(sandbox);
+  const flow = new Flow(sandbox.info.url);
   await flow.register();
   const { userCode } = await flow.authorize();
   expect(await flow.authorize()).toMatchObject({ status: 200, userCode });
@@ -91,8 +30,8 @@ test('only the browser that began a connection can collect it, with no scripts, 
 });
 
 test('a bad request goes back to the client only if the client is known', async ({ sandbox }) => {
-  const flow = new Flow(sandbox);
-  expect(await flow.register('https://stranger.example/callback')).toBe(400);
+  const flow = new Flow(sandbox.info.url);
+  expect(await flow.register(['https://stranger.example/callback'])).toBe(400);
   await flow.register();
   expect((await flow.authorize({ client_id: 'cli_0' })).status).toBe(400);
   expect((await flow.authorize({ redirect_uri: 'http://localhost:51234/other' })).status).toBe(400);
@@ -106,8 +45,8 @@ test('a bad request goes back to the client only if the client is known', async 
 test('a code needs its verifier and its redirect, and using it twice revokes what it gave', async ({
   sandbox,
 }) => {
-  const flow = new Flow(sandbox);
-  const code = await flow.grant();
+  const flow = new Flow(sandbox.info.url);
+  const code = await grant(sandbox, flow);
   for (const wrong of [
     { code_verifier: 'w'.repeat(43) },
     { redirect_uri: 'http://localhost:1/callback' },
@@ -125,8 +64,8 @@ test('a code needs its verifier and its redirect, and using it twice revokes wha
 });
 
 test('racing refreshes all work, and reuse after the grace period revokes the grant', async ({ sandbox }) => {
-  const flow = new Flow(sandbox);
-  const first = await flow.redeem(await flow.grant());
+  const flow = new Flow(sandbox.info.url);
+  const first = await flow.redeem(await grant(sandbox, flow));
   const raced = await Promise.all([1, 2, 3, 4].map(() => flow.refresh(first.refresh_token)));
   await sandbox.control('clock', { advanceSeconds: 20 });
   raced.push(await flow.refresh(first.refresh_token));
@@ -138,24 +77,64 @@ test('racing refreshes all work, and reuse after the grace period revokes the gr
   expect(await mcpStatus(sandbox.info.mcpUrl, latest[0]?.access_token)).toBe(401);
 });
 
-test('an access token lasts 15 minutes, and the official client then refreshes by itself', async ({
-  stage,
+test('an access token lasts 15 minutes or until revoked, and revoking a refresh token ends the grant', async ({
   sandbox,
-  page,
 }) => {
-  const oauth = await OAuthClient.begin(stage, sandbox.info.mcpUrl);
-  await page.goto(oauth.consentUrl);
-  await sandbox.control(`connections/${await page.locator('#user-code').innerText()}/approve`);
-  const agent = await oauth.finish();
-  const first = oauth.saved;
+  const flow = new Flow(sandbox.info.url);
+  const status = ({ access_token }: { access_token: string }) => mcpStatus(sandbox.info.mcpUrl, access_token);
+  const first = await flow.redeem(await grant(sandbox, flow));
   await sandbox.control('clock', { advanceSeconds: 900 });
-  expect(await mcpStatus(sandbox.info.mcpUrl, first?.access_token)).toBe(401);
+  const second = await flow.refresh(first.refresh_token);
+  await flow.post('revoke', { token: second.refresh_token, client_id: 'cli_0' });
+  expect([await status(first), await status(second)]).toEqual([401, 200]);
+  await flow.post('revoke', { token: second.access_token });
+  const third = await flow.refresh(second.refresh_token);
+  expect([await status(second), await status(third)]).toEqual([401, 200]);
+  for (const token of [third.refresh_token, 'unknown'])
+    expect((await flow.post('revoke', { token })).status).toBe(200);
+  expect([await status(third), (await flow.refresh(third.refresh_token)).error]).toEqual([
+    401,
+    'invalid_grant',
+  ]);
+});
+
+test('a consent code lasts 10 minutes', async ({ sandbox }) => {
+  const flow = new Flow(sandbox.info.url);
+  await flow.register();
+  const { userCode } = await flow.authorize();
+  await sandbox.control('clock', { advanceSeconds: 600 });
+  await expect(sandbox.control(`connections/${userCode}/approve`)).rejects.toThrow(
+    'No connection is waiting',
+  );
+  expect((await flow.authorize()).userCode).not.toBe(userCode);
+});
+
+test('a flood without credentials is turned away, and an agent with a token is not', async ({ sandbox }) => {
+  const agent = await sandbox.agent({});
+  for (const route of [
+    'POST /oauth/register',
+    'GET /oauth/authorize',
+    'POST /oauth/token',
+    'POST /oauth/revoke',
+    'POST /sign-in',
+    'GET /sign-in/openid',
+    'GET /welcome/x',
+    'HEAD /recover/x',
+    'POST /mcp',
+  ]) {
+    const [method, path] = route.split(' ');
+    let response = new Response();
+    for (let sent = 0; response.status !== 429 && sent < 5000; sent++) {
+      response = await fetch(`${sandbox.info.url}${path}`, { method });
+      await response.text();
+    }
+    expect([response.status, response.headers.get('retry-after')], route).toEqual([429, '1']);
+  }
   expect(await agent.balance()).toBe('1000');
-  expect(oauth.saved?.refresh_token).not.toBe(first?.refresh_token);
 });
 
 test('five wrong codes bring a pause, and declining tells the client', async ({ sandbox, holder: page }) => {
-  const flow = new Flow(sandbox);
+  const flow = new Flow(sandbox.info.url);
   await flow.register();
   for (let guess = 0; guess < 5; guess++)
     await expect(sandbox.control('connections/AAAA-0000/approve')).rejects.toThrow('400');
@@ -164,9 +143,7 @@ test('five wrong codes bring a pause, and declining tells the client', async ({ 
   );
 
   await sandbox.control('clock', { advanceSeconds: 601 });
-  await page.goto(`${sandbox.info.url}/connect`);
-  await page.getByLabel('Code').fill((await flow.authorize()).userCode ?? '');
-  await press(page, 'Continue');
+  await enterCode(page, (await flow.authorize()).userCode);
   await press(page, 'Decline');
   await page.waitForURL('**/agents');
   expect((await flow.authorize()).back.error).toBe('access_denied');

@@ -64,8 +64,16 @@ for (const { name, viewport, colorScheme } of SCREENS) {
         `/requests/${(await closed.pay(`${sandbox.info.sellerUrl}?${'x'.repeat(200)}`)).requestId}`,
       );
       await pays.pay(sandbox.demo('error-without-collecting'));
-      for (const path of ['activity', 'agents', 'backup', 'settings', 'sign-in'])
-        await check(path, `/${path}`);
+      for (const path of [
+        'activity',
+        'agents',
+        'backup',
+        'scripts',
+        'settings',
+        'settings/sign-in',
+        'sign-in',
+      ])
+        await check(path.replace('/', '-'), `/${path}`);
       await pays.reaches(await pays.pay(sandbox.demo('error-after-payment')), 'SETTLED');
       const transfer = await asks.send(RECIPIENT, '2.5');
       await check('inbox', '/');

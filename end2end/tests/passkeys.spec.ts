@@ -1,6 +1,6 @@
 import type { Page } from '@playwright/test';
 import { ASKS, serve } from '../rig/purser.ts';
-import { addAuthenticator, enrol, expect, press, test } from '../rig/test.ts';
+import { addAuthenticator, enrol, expect, post, press, signUp, test } from '../rig/test.ts';
 
 /** Presses a button, and returns the passkey answer that the page tried to send. The server never gets it. */
 async function captureAnswer(page: Page, button: string): Promise<string> {
@@ -13,13 +13,6 @@ async function captureAnswer(page: Page, button: string): Promise<string> {
   await expect(page.getByRole('alert')).toBeVisible();
   await page.unroute('**');
   return answer ?? '';
-}
-
-function post(page: Page, path: string, form: Record<string, string>, origin = new URL(page.url()).origin) {
-  return page.request.post(new URL(path, page.url()).href, {
-    form,
-    headers: { origin, accept: 'application/json' },
-  });
 }
 
 test('an assertion approves only the request that it was made for, and only once', async ({
@@ -97,6 +90,7 @@ test('a session cannot add a passkey by itself, be used from another site, or ou
   expect((await post(page, '/wallets', { name: 'Forged' }, 'http://127.0.0.1:1')).status()).toBe(403);
 
   const cookies = await page.context().cookies();
+  await page.goto(`${sandbox.info.url}/settings`);
   await press(page, 'Sign out');
   await page.waitForURL(/sign-in/);
   await page.context().addCookies(cookies);
@@ -117,8 +111,7 @@ test('the phrase needs a passkey and is throttled, and real money has no address
   );
   await addAuthenticator(page);
   await page.goto(link);
-  await page.getByLabel('Your name').fill('Holder');
-  await press(page, 'Create my passkey');
+  await signUp(page, 'Holder');
   await page.getByRole('link', { name: 'Add money' }).click();
   await page.getByRole('link', { name: 'Back up your phrase to add money' }).waitFor();
   expect(await page.content()).not.toMatch(/0x[0-9a-fA-F]{40}/);

@@ -185,14 +185,3 @@ test('the reading tools show only what is this agent’s', async ({ sandbox }) =
   expect((await other.fails('get_approval_status', { idempotencyKey: 'mine' })).code).toBe('not_found');
   expect(await other.call('get_transactions')).toMatchObject({ transactions: [] });
 });
-
-test('tool schemas are flat and small', async ({ sandbox }) => {
-  const { tools } = await (await sandbox.agent({})).client.listTools();
-  expect(JSON.stringify(tools).length).toBeLessThan(12_000);
-  for (const { name, inputSchema } of tools) {
-    expect(JSON.stringify(inputSchema), name).not.toMatch(/\$ref|anyOf|oneOf|allOf|"null"/);
-    expect(Object.keys(inputSchema.properties ?? {}), name).not.toEqual([]);
-    for (const property of Object.values(inputSchema.properties ?? {}))
-      expect(property).toHaveProperty('type');
-  }
-});

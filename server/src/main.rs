@@ -5,6 +5,8 @@ mod config;
 mod http;
 mod mcp;
 mod node;
+#[cfg(test)]
+mod walk;
 mod workers;
 
 use std::{io::IsTerminal, process::ExitCode};
@@ -26,6 +28,8 @@ enum Command {
     Sandbox(commands::sandbox::Args),
     /// Connect to a running Purser by code, as an AI client would, and buy one thing.
     DemoAgent(commands::demo_agent::Args),
+    /// List, invite and recover card holders.
+    Holder(commands::holder::Args),
     /// Check the audit trail.
     #[command(subcommand)]
     Audit(commands::records::Audit),
@@ -40,6 +44,7 @@ async fn main() -> ExitCode {
     let outcome = async {
         start_logging()?;
         match command {
+            Command::Holder(args) => commands::holder::run(args).await,
             Command::Audit(audit) => audit.run().await,
             Command::Receipt(receipt) => receipt.run(),
             Command::Serve(args) => commands::serve::run(args).await,

@@ -8,6 +8,11 @@ use super::Look;
 
 #[island]
 pub fn CopyButton(#[prop(into)] text: String, #[prop(into)] label: String) -> impl IntoView {
+    copy_button(text, label)
+}
+
+/// For use inside another island.
+pub(super) fn copy_button(text: String, label: String) -> impl IntoView {
     let notice = RwSignal::new(None::<&str>);
     let copy = move |_| {
         let written = JsFuture::from(window().navigator().clipboard().write_text(&text));

@@ -5,7 +5,7 @@ use leptos::{prelude::*, task::spawn_local};
 use serde::Deserialize;
 use web_sys::{FormData, HtmlFormElement, SubmitEvent, UrlSearchParams};
 
-use super::{Look, PROBLEM, passkey};
+use super::{Look, PROBLEM, passkey, secret::Secret};
 
 const OFFLINE: &str = "Purser could not be reached. Check your connection and try again.";
 
@@ -15,12 +15,12 @@ enum Reply {
     GoTo(String),
     Passkey(passkey::Prompt),
     Problem(String),
-    Secret(String),
+    Secret(Secret),
 }
 
 /// Posts `fields`, and again with each passkey answer that is asked for, until the server sends the browser on
 /// or gives a secret to show.
-pub(super) async fn post(action: &str, fields: UrlSearchParams) -> Result<Option<String>, String> {
+pub(super) async fn post(action: &str, fields: UrlSearchParams) -> Result<Option<Secret>, String> {
     loop {
         let request = Request::post(action).header("accept", "application/json").body(fields.clone());
         let response = request.map_err(|_| OFFLINE)?.send().await.map_err(|_| OFFLINE)?;
@@ -50,7 +50,7 @@ pub fn Form(
     children: Children,
 ) -> impl IntoView {
     let (is_busy, problem) = (RwSignal::new(needs_script == Some(true)), RwSignal::new(None::<String>));
-    let secret = RwSignal::new(None::<String>);
+    let secret = RwSignal::new(None::<Secret>);
     Effect::new(move || is_busy.set(false));
 
     let target = action.clone();
@@ -60,6 +60,10 @@ pub fn Form(
             return;
         };
         event.prevent_default();
+        // Enter in a field would otherwise make a second credential in place of the one on show.
+        if secret.with_untracked(Option::is_some) {
+            return;
+        }
         is_busy.set(true);
         problem.set(None);
         let target = target.clone();
@@ -76,7 +80,7 @@ pub fn Form(
         <form method="post" action=action class="flex flex-col gap-4" on:submit=submit>
             {children()}
             {move || problem.get().map(|problem| view! { <p role="alert" class=PROBLEM>{problem}</p> })}
-            {move || secret.get().map(|secret| view! { <output class="whitespace-pre-wrap rounded-xl bg-canvas p-4 font-mono text-sm leading-7">{secret}</output> })}
+            {move || secret.get().map(Secret::show)}
             <button type="submit" class=look.unwrap_or_default().classes() disabled=move || is_busy.get() hidden=move || secret.with(Option::is_some)>
                 {label}
             </button>

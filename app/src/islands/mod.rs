@@ -5,11 +5,12 @@ mod form;
 mod live;
 mod passkey;
 mod push;
+mod secret;
 
 pub use live::STATE_HEADER;
 use serde::{Deserialize, Serialize};
 #[cfg(feature = "ssr")]
-pub use {copy::CopyButton, form::Form, live::Live, push::PushSwitch};
+pub use {copy::CopyButton, form::Form, live::Live, push::PushSwitch, secret::Secret};
 
 use crate::tw;
 

@@ -6,7 +6,7 @@ use axum::{
 };
 use leptos::prelude::*;
 use purser_domain::{ids::AgentId, money::Currency, policy::Mode, time::Timestamp};
-use purser_gateway::agents::Agent;
+use purser_gateway::agents::{Access, Agent};
 
 use crate::{
     ui::{Badge, Empty, Heading, Icon, LinkButton, Rows, Section, Tone, words},
@@ -16,8 +16,9 @@ use crate::{
 pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
     let (active, revoked): (Vec<_>, Vec<_>) =
         holder.agents().await?.into_iter().partition(|agent| agent.revoked_at.is_none());
+    let access = holder.access_of_agents().await?;
     Ok(Page::in_tab(Tab::Agents, "Agents").render(&app, move || {
-        let rows = |agents: &[Agent]| agents.iter().map(|agent| row(agent, holder.holder().currency, holder.now())).collect::<Vec<_>>();
+        let rows = |agents: &[Agent]| agents.iter().map(|agent| row(agent, access.get(&agent.id), holder.holder().currency, holder.now())).collect::<Vec<_>>();
         let (active, revoked) = (rows(&active), rows(&revoked));
         view! {
             <Heading title="Agents" />
@@ -27,14 +28,26 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
                 view! { <Rows>{active}</Rows> }.into_any()
             }}
             <LinkButton href="/connect">"Connect an agent"</LinkButton>
-            {(!revoked.is_empty()).then(|| view! { <Section title="Revoked"><Rows>{revoked}</Rows></Section> })}
+            {(!revoked.is_empty()).then(|| view! { <Section title="No longer connected"><Rows>{revoked}</Rows></Section> })}
         }
     }))
 }
 
-pub fn standing_badge(agent: &Agent, now: Timestamp) -> AnyView {
+/// With what vouches for it, for a client.
+pub fn full_name(agent: &Agent, access: Option<&Access>) -> String {
+    match access {
+        Some(Access::Client { label, .. }) => label.clone(),
+        _ => agent.name.clone(),
+    }
+}
+
+pub fn standing_badge(agent: &Agent, access: Option<&Access>, now: Timestamp) -> AnyView {
     let (tone, label) = match agent.policy.mode {
+        _ if matches!(access, Some(Access::Client { is_disconnected: true, .. })) => {
+            (Tone::Warn, "Disconnected")
+        }
         _ if agent.revoked_at.is_some() => (Tone::Quiet, "Revoked"),
+        _ if matches!(access, Some(Access::Script { expires_at: None })) => (Tone::Warn, "Token expired"),
         _ if !agent.policy.spending => (Tone::Quiet, "Spending off"),
         _ if agent.policy.expires_at.is_some_and(|expiry| expiry <= now) => (Tone::Quiet, "Expired"),
         Mode::AlwaysAsk => (Tone::Good, "Asks first"),
@@ -43,19 +56,19 @@ pub fn standing_badge(agent: &Agent, now: Timestamp) -> AnyView {
     view! { <Badge tone>{label}</Badge> }.into_any()
 }
 
-fn row(agent: &Agent, currency: Currency, now: Timestamp) -> AnyView {
+fn row(agent: &Agent, access: Option<&Access>, currency: Currency, now: Timestamp) -> AnyView {
     let detail = match agent.revoked_at {
-        Some(revoked_at) => format!("Revoked {}", words::ago(revoked_at, now)),
+        Some(revoked_at) => format!("Ended {}", words::ago(revoked_at, now)),
         None if agent.policy.spending => format!("Up to {} a day", currency.show(agent.policy.per_day)),
         None => format!("Connected {}", words::ago(agent.created_at, now)),
     };
     view! {
         <a href=format!("/agents/{}", agent.id) class="flex items-center gap-3 px-4 py-3">
             <span class="min-w-0 flex-1">
-                <span class="block font-medium">{agent.name.clone()}</span>
+                <span class="block font-medium">{full_name(agent, access)}</span>
                 <span class="block text-sm text-muted">{detail}</span>
             </span>
-            {standing_badge(agent, now)}
+            {standing_badge(agent, access, now)}
         </a>
     }
     .into_any()

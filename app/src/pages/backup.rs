@@ -42,7 +42,8 @@ pub async fn show_phrase(SignedIn(holder): SignedIn, posted: Posted<IgnoredAny>)
         .zip(1..)
         .map(|(word, position)| format!("{position:>2}. {word:<9}"))
         .collect();
-    Ok(Secret(numbered.chunks(2).map(|pair| pair.join(" ")).collect::<Vec<_>>().join("\n")))
+    let text = numbered.chunks(2).map(|pair| pair.join("  ")).collect::<Vec<_>>().join("\n");
+    Ok(Secret { text, sequel: None })
 }
 
 #[derive(Deserialize)]

@@ -1,13 +1,14 @@
 //! The page that an AI client opens. It shows a code, and nothing on it grants access.
 
 use axum::{
+    Extension,
     extract::{Query, State, rejection::QueryRejection},
     http::{HeaderMap, header},
     response::{IntoResponse, Redirect, Response},
 };
 use leptos::prelude::*;
 use purser_gateway::{
-    Error,
+    Caller, Error,
     oauth::{AuthorizeRequest, Consent, OAuthError},
 };
 
@@ -20,14 +21,14 @@ use crate::{
 
 pub async fn page(
     State(app): State<App>,
-    headers: HeaderMap,
+    Extension(caller): Extension<Caller>,
     query: std::result::Result<Query<AuthorizeRequest>, QueryRejection>,
 ) -> Result<Response> {
     let Query(request) = query.map_err(Error::invalid)?;
-    let (code, client_name, redirect_uri, set_cookie) = match app.visitor.authorize(&request, &headers).await
+    let (code, client_label, redirect_uri, set_cookie) = match app.visitor.authorize(&request, &caller).await
     {
-        Ok(Consent::Waiting { code, client_name, redirect_uri, set_cookie }) => {
-            (code, client_name, redirect_uri, set_cookie)
+        Ok(Consent::Waiting { code, client_label, redirect_uri, set_cookie }) => {
+            (code, client_label, redirect_uri, set_cookie)
         }
         Ok(Consent::Finished(url)) => return Ok(Redirect::to(url.as_str()).into_response()),
         Err(OAuthError::Protocol(_, description)) => return Err(Error::Invalid(description).into()),
@@ -36,7 +37,7 @@ pub async fn page(
     let connect_page = format!("{}/connect", app.visitor.settings().public_url);
     let page = Page::bare("Your code").live(code.clone()).render(&app, || {
         view! {
-            <Heading title="Enter this code in Purser" lead=format!("{client_name} wants to connect.") />
+            <Heading title="Enter this code in Purser" lead=format!("{client_label} wants to connect.") />
             <Card>
                 <p id="user-code" class="pt-4 text-center font-mono text-4xl font-semibold tracking-widest">{code.clone()}</p>
                 <div class="flex justify-center"><CopyButton text=code label="Copy code" /></div>
@@ -50,6 +51,7 @@ pub async fn page(
                 <Fact name="Returns to">{redirect_uri.to_string()}</Fact>
                 <Fact name="Code lasts">"10 minutes"</Fact>
             </Rows>
+            <p class="text-center text-sm text-muted">"If you have approved it and nothing happens, "<a href="" class="font-medium text-brand underline">"continue"</a>"."</p>
         }
     });
     Ok(([(header::SET_COOKIE, set_cookie)], page).into_response())

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use purser_gateway::{HolderHandle, secrets::hash_token};
 
 use crate::{
-    ui::{Empty, Glyph, Heading, Icon, Rows, Section, request_row, words},
+    ui::{Empty, Heading, Icon, LinkRow, Rows, Section, request_row, words},
     web::{App, Page, Result, SignedIn, Tab},
 };
 
@@ -93,15 +93,5 @@ async fn next_steps(holder: &HolderHandle, is_under_way: bool) -> Result<Vec<Ste
 }
 
 fn step(Step { icon, title, hint, href }: Step) -> AnyView {
-    view! {
-        <a href=href class="flex items-center gap-3 px-4 py-3">
-            <span class="rounded-full bg-brandsoft p-2 text-brand"><Glyph icon /></span>
-            <span class="flex-1">
-                <span class="block font-medium">{title}</span>
-                <span class="block text-sm text-muted">{hint}</span>
-            </span>
-            <span class="text-muted"><Glyph icon=Icon::Chevron /></span>
-        </a>
-    }
-    .into_any()
+    view! { <LinkRow href icon name=title detail=hint /> }.into_any()
 }

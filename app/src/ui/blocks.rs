@@ -73,6 +73,43 @@ pub fn Fact(#[prop(into)] name: String, children: Children) -> impl IntoView {
     .into_any()
 }
 
+/// A thing that the holder has, and what they can do with it.
+#[component]
+pub fn Item(
+    icon: Icon,
+    #[prop(into)] name: String,
+    #[prop(into)] detail: String,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <div class="flex items-center gap-3">
+            <span class="rounded-full bg-brandsoft p-2 text-brand"><Glyph icon /></span>
+            <span class="min-w-0 flex-1">
+                <span class="block font-medium">{name}</span>
+                <span class="block text-sm text-muted">{detail}</span>
+            </span>
+            {children()}
+        </div>
+    }
+    .into_any()
+}
+
+/// One of [`Rows`], leading to another page.
+#[component]
+pub fn LinkRow(
+    #[prop(into)] href: String,
+    icon: Icon,
+    #[prop(into)] name: String,
+    #[prop(into)] detail: String,
+) -> impl IntoView {
+    view! {
+        <a href=href class="block px-4 py-3">
+            <Item icon name detail><span class="text-muted"><Glyph icon=Icon::Chevron /></span></Item>
+        </a>
+    }
+    .into_any()
+}
+
 #[component]
 pub fn Badge(tone: Tone, children: Children) -> impl IntoView {
     let class = format!(

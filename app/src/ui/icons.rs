@@ -11,6 +11,7 @@ pub enum Icon {
     Inbox,
     Key,
     List,
+    Screen,
     Sliders,
     Wallet,
 }
@@ -27,6 +28,7 @@ pub fn Glyph(icon: Icon) -> impl IntoView {
         Icon::Inbox => "M4 13l2.5-8h11L20 13v6H4zM4 13h5l1 2.5h4l1-2.5h5",
         Icon::Key => "M7.5 8.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7zM11 12h9v3.5M16.5 12v2.5",
         Icon::List => "M5 7h14M5 12h14M5 17h8",
+        Icon::Screen => "M4 5h16v11H4zM9 20h6M12 16v4",
         Icon::Sliders => "M4 8h16M4 16h16M9 5v6M15 13v6",
         Icon::Wallet => {
             "M6 6h12a2 2 0 0 1 2 2v9a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2zM20 10.5h-5v4h5"

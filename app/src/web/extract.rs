@@ -28,9 +28,19 @@ impl FromRequestParts<App> for SignedIn {
 pub struct Posted<T> {
     pub fields: T,
     pub answer: Option<Answer>,
+    body: Bytes,
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("The form could not be read: {cause}."))
 }
 
 impl<T> Posted<T> {
+    /// Another group of the same form's fields.
+    pub fn also<U: DeserializeOwned>(&self) -> Result<U, Error> {
+        serde_html_form::from_bytes(&self.body).map_err(unreadable)
+    }
+
     pub fn proof(&self) -> Proof {
         self.answer.clone().map_or(Proof::Session, Proof::Passkey)
     }
@@ -44,17 +54,12 @@ impl<T: DeserializeOwned> FromRequest<App> for Posted<T> {
         struct WithPasskey {
             passkey: Option<String>,
         }
-        let unreadable =
-            |cause: &dyn std::fmt::Display| Error::Invalid(format!("The form could not be read: {cause}."));
-        let body = Bytes::from_request(request, app).await.map_err(|error| unreadable(&error))?;
-        let WithPasskey { passkey } =
-            serde_html_form::from_bytes(&body).map_err(|error| unreadable(&error))?;
+        let body = Bytes::from_request(request, app).await.map_err(unreadable)?;
+        let WithPasskey { passkey } = serde_html_form::from_bytes(&body).map_err(unreadable)?;
         Ok(Self {
-            fields: serde_html_form::from_bytes(&body).map_err(|error| unreadable(&error))?,
-            answer: passkey
-                .map(|json| serde_json::from_str(&json))
-                .transpose()
-                .map_err(|error| unreadable(&error))?,
+            fields: serde_html_form::from_bytes(&body).map_err(unreadable)?,
+            answer: passkey.map(|json| serde_json::from_str(&json)).transpose().map_err(unreadable)?,
+            body,
         })
     }
 }

@@ -11,11 +11,13 @@ use axum::{
 pub(crate) use extract::{Posted, SignedIn};
 use purser_gateway::{Error, Visitor};
 pub(crate) use render::{Page, Tab};
-pub(crate) use reply::{Done, Failure, Result, Secret};
+pub(crate) use reply::{Done, Failure, Result};
+
+pub(crate) use crate::islands::Secret;
 
 use crate::pages::{
-    account, activity, agents, backup, connect, consent, controls, inbox, policy, request, settings, wallets,
-    withdraw,
+    account, activity, agents, backup, connect, consent, controls, inbox, policy, recovery, request, scripts,
+    settings, wallets, withdraw,
 };
 
 #[derive(Clone)]
@@ -40,8 +42,11 @@ pub fn router(app: App) -> Router {
         .route("/agents/{id}/revoke", post(agents::revoke))
         .route("/agents/{id}/lift", post(policy::exceptions::lift))
         .route("/agents/{id}/leases/{lease}/end", post(policy::exceptions::end_lease))
+        .route("/agents/{id}/token", post(scripts::renew))
+        .route("/scripts", get(scripts::page).post(scripts::create))
         .route("/connect", get(connect::code_page).post(connect::enter_code))
         .route("/connect/{id}", get(connect::page).post(connect::approve))
+        .route("/connect/{id}/attach", post(connect::attach))
         .route("/connect/{id}/deny", post(connect::deny))
         .route("/wallets", get(wallets::page).post(wallets::add))
         .route("/wallets/{id}/withdraw", get(withdraw::page).post(withdraw::ask))
@@ -51,11 +56,20 @@ pub fn router(app: App) -> Router {
         .route("/settings", get(settings::page))
         .route("/backup", get(backup::page).post(backup::confirm))
         .route("/backup/phrase", post(backup::show_phrase))
-        .route("/passkeys", post(settings::add_passkey))
+        .route("/settings/sign-in", get(settings::sign_in::page))
+        .route("/passkeys", post(settings::sign_in::add_passkey))
+        .route("/passkeys/{id}/remove", post(settings::sign_in::remove_passkey))
+        .route("/openid/link", post(settings::sign_in::link_provider))
+        .route("/openid/unlink", post(settings::sign_in::unlink_provider))
+        .route("/sessions/{id}/end", post(settings::sign_in::end_session))
+        .route("/sign-out-everywhere", post(settings::sign_in::sign_out_everywhere))
         .route("/devices", post(settings::add_device))
         .route("/devices/{id}/remove", post(settings::remove_device))
         .route("/welcome/{token}", get(account::welcome_page).post(account::sign_up))
         .route("/sign-in", get(account::sign_in_page).post(account::sign_in))
+        .route("/recover/{token}", get(recovery::page).post(recovery::recover))
+        .route("/sign-in/openid", get(account::begin_openid))
+        .route("/sign-in/openid/callback", get(account::finish_openid))
         .route("/sign-out", post(account::sign_out))
         .route("/oauth/authorize", get(consent::page).head(consent::state))
         .fallback(async || Failure::from(Error::NotFound("page")))

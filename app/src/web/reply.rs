@@ -8,18 +8,25 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use leptos::prelude::*;
-use purser_gateway::{Error, holders::Session};
+use purser_gateway::{
+    Error,
+    holders::{Departure, Session},
+    secrets::Token,
+};
 use serde_json::json;
 
 use super::{App, Page};
-use crate::ui::{Empty, Icon, LinkButton};
+use crate::{
+    islands::Secret,
+    ui::{Empty, Icon, LinkButton},
+};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// A form was accepted, and this is where the browser goes next.
 pub struct Done {
     to: String,
-    session: Option<Session>,
+    set_cookie: Option<String>,
 }
 
 #[derive(Clone)]
@@ -27,27 +34,36 @@ struct GoTo(String);
 
 impl Done {
     pub fn to(path: impl Into<String>) -> Self {
-        Self { to: path.into(), session: None }
+        Self { to: path.into(), set_cookie: None }
     }
 
     pub fn with(self, session: Session) -> Self {
-        Self { session: Some(session), ..self }
+        Self { set_cookie: Some(session.0), ..self }
     }
 }
 
 impl IntoResponse for Done {
     fn into_response(self) -> Response {
-        let cookie = self.session.map(|session| [(header::SET_COOKIE, session.0)]);
+        let cookie = self.set_cookie.map(|cookie| [(header::SET_COOKIE, cookie)]);
         (cookie, Extension(GoTo(self.to.clone())), Redirect::to(&self.to)).into_response()
     }
 }
 
-/// A form was accepted, and the form island should show this once.
-pub struct Secret(pub String);
+impl From<Departure> for Done {
+    fn from(departure: Departure) -> Self {
+        Self { to: departure.to.into(), set_cookie: Some(departure.set_cookie) }
+    }
+}
+
+impl Secret {
+    pub fn to_copy(token: &Token, advice: String, (label, href): (&str, String)) -> Self {
+        Self { text: token.expose().to_owned(), sequel: Some((advice, label.to_owned(), href)) }
+    }
+}
 
 impl IntoResponse for Secret {
     fn into_response(self) -> Response {
-        Json(json!({ "secret": self.0 })).into_response()
+        Json(json!({ "secret": self })).into_response()
     }
 }
 

@@ -9,15 +9,14 @@ use std::{
 use anyhow::{Context, anyhow, ensure};
 use purser_gateway::{Database, records};
 
-use crate::config::{self, Config};
+use crate::config::{self, ConfigFile};
 
 #[derive(clap::Subcommand)]
 pub enum Audit {
     /// Recompute every holder's hash chain, and fail if a row was changed or removed.
     Verify {
-        /// The server's TOML file [default: purser.toml, if there is one]
-        #[arg(long, value_name = "FILE", env = config::FILE_VARIABLE)]
-        config: Option<PathBuf>,
+        #[command(flatten)]
+        config: ConfigFile,
         /// Check this data folder instead: a sandbox's, or a server's on SQLite
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,
@@ -32,7 +31,7 @@ impl Audit {
                 Database::Sqlite(folder.join(purser_sandbox::DATABASE))
             }
             Some(folder) => Database::Sqlite(folder.join(config::DATABASE)),
-            None => Config::load(config.as_deref())?.database()?,
+            None => config.load()?.database()?,
         };
         if let Database::Sqlite(path) = &database {
             ensure!(path.is_file(), "there is no database at {}", path.display());

@@ -53,7 +53,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (sandbox, welcome) = Sandbox::open(options).await?;
 
     let greeting = if args.json { serde_json::to_string(&welcome)? } else { greeting(&welcome) };
-    let router = http::router(sandbox.gateway().visitor(), true).merge(sandbox.router());
+    let router = http::router(sandbox.gateway().visitor(), true, Vec::new()).merge(sandbox.router());
     node::run(sandbox.gateway(), listener, router, || println!("{greeting}")).await
 }
 

@@ -1,30 +1,46 @@
 //! One TOML file plus `PURSER_*` variables. An unknown key or an unusable value stops start-up and is named.
 
+mod access;
 mod master_key;
 mod sections;
 
 use std::{
     collections::BTreeMap,
+    fs::DirBuilder,
     net::{Ipv4Addr, SocketAddr},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{anyhow, bail, ensure};
+use access::OpenIdSection;
+use anyhow::{Context, anyhow, bail, ensure};
 use figment::{
     Figment,
     providers::{Env, Format, Toml},
     value::magic::RelativePathBuf,
 };
 pub use master_key::KeySource;
-use purser_gateway::{Database, PublicUrl, Settings, outbound::PrivateAccess};
+use purser_gateway::{Database, Error, Gateway, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams};
 use sections::{CeilingsSection, NetworkSection};
 use serde::{Deserialize, Deserializer, de};
 use url::{Origin, Url};
 
-pub const FILE_VARIABLE: &str = "PURSER_CONFIG";
 pub const LOG_VARIABLE: &str = "PURSER_LOG";
 pub const DATABASE: &str = "purser.db";
 const DEFAULT_FILE: &str = "purser.toml";
+
+#[derive(clap::Args)]
+pub struct ConfigFile {
+    /// The server's TOML file [default: purser.toml, if there is one]
+    #[arg(long, value_name = "FILE", env = "PURSER_CONFIG", global = true)]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFile {
+    pub fn load(&self) -> anyhow::Result<Config> {
+        Config::load(self.config.as_deref())
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,6 +55,14 @@ pub struct Config {
     private_origins: Vec<String>,
     #[serde(default)]
     redirect_uris: Vec<Url>,
+    fetch_client_documents: Option<bool>,
+    #[serde(default)]
+    pinned_clients: Vec<RelativePathBuf>,
+    openid: Option<OpenIdSection>,
+    #[serde(default)]
+    allowed_emails: Vec<String>,
+    #[serde(default)]
+    trusted_proxies: Vec<String>,
     push_contact: Option<String>,
     #[serde(default)]
     ceilings: CeilingsSection,
@@ -75,7 +99,7 @@ pub fn localhost(address: SocketAddr) -> anyhow::Result<PublicUrl> {
 }
 
 impl Config {
-    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+    fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let mut sources = Figment::new();
         if let Some(file) = file.or_else(|| Some(Path::new(DEFAULT_FILE)).filter(|file| file.exists())) {
             ensure!(file.is_file(), "there is no config file at {}", file.display());
@@ -104,7 +128,7 @@ impl Config {
     }
 
     /// `bound` is where the server really listens, which differs from `listen` when that has port 0.
-    pub fn settings(&self, bound: SocketAddr) -> anyhow::Result<Settings> {
+    fn settings(&self, bound: SocketAddr) -> anyhow::Result<Settings> {
         let public_url = match &self.public_url {
             Some(text) => text.parse().map_err(|why| anyhow!("public_url: {why}"))?,
             None if bound.ip().is_loopback() => localhost(bound)?,
@@ -119,12 +143,38 @@ impl Config {
             public_url,
             networks: sections::networks(&self.networks)?,
             ceilings: self.ceilings.resolve()?,
-            redirect_uris: self.redirect_uris.clone(),
+            clients: self.client_rules()?,
+            provider: self.openid.as_ref().map(OpenIdSection::resolve).transpose()?,
+            allowed_emails: self.allowed_emails()?,
             push_contact: self.push_contact.clone(),
         })
     }
 
-    pub fn private_access(&self) -> anyhow::Result<PrivateAccess> {
+    pub async fn open_gateway(&self, bound: SocketAddr) -> anyhow::Result<(Gateway, KeySource)> {
+        let settings = self.settings(bound)?;
+        let (database, folder) = (self.database()?, self.data_dir());
+        let seams = Seams::live(&settings.networks, self.private_access()?)?;
+
+        ensure!(
+            !purser_sandbox::is_sandbox_folder(&folder),
+            "data_dir: {} is a sandbox's folder",
+            folder.display()
+        );
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .with_context(|| format!("data_dir: {} could not be made", folder.display()))?;
+        let (master_key, source) = self.master_key()?;
+        let gateway = match Gateway::open(settings, &database, &master_key, seams).await {
+            Err(Error::Denied(_)) => return Err(source.reject()),
+            opened => opened.with_context(|| format!("{database} could not be opened"))?,
+        };
+
+        Ok((gateway, source))
+    }
+
+    fn private_access(&self) -> anyhow::Result<PrivateAccess> {
         let origins = self.private_origins.iter().map(|text| parse_origin(text)).collect::<Result<_, _>>();
         Ok(PrivateAccess {
             origins: origins.map_err(|why| anyhow!("private_origins: {why}"))?,

@@ -1,58 +1,64 @@
-//! Limits, per address and per node, the routes that let a stranger add a row to the database.
+//! Limits, per address and per node, what a caller can do without a credential.
 
-use std::{
-    net::{IpAddr, Ipv6Addr, SocketAddr},
-    num::NonZeroU32,
-    sync::Arc,
-};
+use std::{net::IpAddr, num::NonZeroU32};
 
 use axum::{
     Json,
-    extract::{ConnectInfo, Request, State},
     http::{Method, StatusCode, header},
-    middleware::Next,
     response::{IntoResponse, Response},
 };
 use governor::{DefaultKeyedRateLimiter, Quota};
+use purser_gateway::network_of;
 use serde_json::json;
 
-const PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
 const MOST_ADDRESSES: usize = 10_000;
-const LIMITED: [(Method, &str); 3] =
-    [(Method::POST, "/oauth/register"), (Method::GET, "/oauth/authorize"), (Method::POST, "/sign-in")];
 
-/// Each route has its own allowance, so that flooding one does not stop sign-in.
-pub struct Limiter(DefaultKeyedRateLimiter<(IpAddr, &'static str)>);
+/// Calls a minute. Each route has its own allowance, so that flooding one does not stop another.
+const ALLOWANCES: [(Method, &str, u32); 13] = [
+    (Method::POST, "/oauth/register", 120),
+    (Method::GET, "/oauth/authorize", 300),
+    // An open consent page looks once a second.
+    (Method::HEAD, "/oauth/authorize", 1200),
+    (Method::POST, "/oauth/token", 600),
+    (Method::POST, "/oauth/revoke", 120),
+    (Method::POST, "/sign-in", 120),
+    (Method::GET, "/sign-in/openid", 60),
+    (Method::GET, "/sign-in/openid/callback", 60),
+    (Method::GET, "/welcome/{token}", 60),
+    (Method::POST, "/welcome/{token}", 60),
+    (Method::GET, "/recover/{token}", 60),
+    (Method::POST, "/recover/{token}", 60),
+    // Only calls without a valid token are counted.
+    (Method::POST, "/mcp", 600),
+];
+
+pub struct Limiter(Vec<(Method, &'static str, DefaultKeyedRateLimiter<IpAddr>)>);
 
 impl Default for Limiter {
     fn default() -> Self {
-        Self(DefaultKeyedRateLimiter::keyed(Quota::per_minute(PER_MINUTE)))
+        let limiter = |(method, route, per_minute)| {
+            Some((
+                method,
+                route,
+                DefaultKeyedRateLimiter::keyed(Quota::per_minute(NonZeroU32::new(per_minute)?)),
+            ))
+        };
+        Self(ALLOWANCES.into_iter().filter_map(limiter).collect())
     }
 }
 
-pub async fn limit(
-    State(limiter): State<Arc<Limiter>>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let Some((_, route)) = LIMITED
-        .into_iter()
-        .find(|(method, path)| request.method() == method && request.uri().path() == *path)
-    else {
-        return next.run(request).await;
-    };
-    if limiter.0.len() > MOST_ADDRESSES {
-        limiter.0.retain_recent();
+impl Limiter {
+    /// Counts the call, and gives the answer if it is one too many.
+    pub fn refusal(&self, method: &Method, route: &str, address: IpAddr) -> Option<Response> {
+        let find =
+            |method: &Method| self.0.iter().find(|(limited, path, _)| limited == method && *path == route);
+        // A route with no handler for HEAD runs the one for GET.
+        let (.., limiter) = find(method).or_else(|| find(&Method::GET).filter(|_| method == Method::HEAD))?;
+        if limiter.len() > MOST_ADDRESSES {
+            limiter.retain_recent();
+        }
+        limiter.check_key(&network_of(address)).err()?;
+        let refusal = json!({ "error": "slow_down", "error_description": "Too many requests from this address. Try again shortly." });
+        Some((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], Json(refusal)).into_response())
     }
-    // One IPv6 customer has a whole /64.
-    let address = match peer.ip().to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
-    };
-    if limiter.0.check_key(&(address, route)).is_ok() {
-        return next.run(request).await;
-    }
-    let refusal = json!({ "error": "slow_down", "error_description": "Too many requests from this address. Try again shortly." });
-    (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], Json(refusal)).into_response()
 }

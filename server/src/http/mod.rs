@@ -1,6 +1,7 @@
 //! Every route that `purser serve` answers.
 
 mod assets;
+mod door;
 mod flood;
 mod oauth;
 
@@ -13,6 +14,8 @@ use axum::{
     middleware,
     response::Response,
 };
+pub use door::Door;
+use ipnet::IpNet;
 pub use oauth::challenge;
 use purser_app::App;
 use purser_gateway::Visitor;
@@ -21,14 +24,15 @@ use crate::mcp;
 
 const MAX_FORM_BYTES: usize = 64 * 1024;
 
-pub fn router(visitor: Visitor, is_sandbox: bool) -> Router {
+pub fn router(visitor: Visitor, is_sandbox: bool, trusted_proxies: Vec<IpNet>) -> Router {
+    let door = Arc::new(Door::new(&visitor.settings().public_url, trusted_proxies));
     purser_app::router(App { visitor: visitor.clone(), is_sandbox, bundle_path: assets::BUNDLE_PATH })
         .merge(oauth::router(visitor.clone()))
         .merge(assets::router())
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-        .layer(middleware::from_fn_with_state(Arc::new(flood::Limiter::default()), flood::limit))
+        .layer(middleware::from_fn_with_state(door.clone(), door::admit))
         .layer(middleware::map_response(harden))
-        .merge(mcp::router(visitor))
+        .merge(mcp::router(visitor, door))
 }
 
 async fn harden(mut response: Response) -> Response {

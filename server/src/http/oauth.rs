@@ -10,11 +10,11 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use base64::{Engine, prelude::BASE64_STANDARD};
+use headers::{Authorization, HeaderMapExt, authorization::Basic};
 use purser_domain::ids::ClientId;
 use purser_gateway::{
     PublicUrl, Visitor,
-    oauth::{CodeGrant, OAuthError, SCOPE},
+    oauth::{CodeGrant, OAuthError, SCOPE, client_id},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -91,6 +91,7 @@ async fn server_metadata(State(visitor): State<Visitor>) -> Json<Value> {
         "token_endpoint_auth_methods_supported": ["none"],
         "revocation_endpoint_auth_methods_supported": ["none"],
         "authorization_response_iss_parameter_supported": true,
+        "client_id_metadata_document_supported": visitor.settings().clients.fetches_documents,
     }))
 }
 
@@ -145,11 +146,11 @@ fn read_form(
 ) -> Result<(ClientId, TokenForm), OAuthError> {
     let Form(mut form) = body.map_err(|error| OAuthError::new("invalid_request", error.body_text()))?;
     let in_header = || {
-        let encoded = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")?;
-        Some(String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?.split_once(':')?.0.to_owned())
+        let name = headers.typed_get::<Authorization<Basic>>()?.username().to_owned();
+        url::form_urlencoded::parse(name.as_bytes()).next().map(|(decoded, _)| decoded.into_owned())
     };
     let client = form.client_id.take().or_else(in_header);
-    Ok((required("client_id", &client)?.into(), form))
+    Ok((client_id(required("client_id", &client)?), form))
 }
 
 async fn token(

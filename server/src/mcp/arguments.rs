@@ -1,10 +1,10 @@
-//! Reads tool arguments as models really write them, and describes them in plain schemas.
+//! Reads tool arguments as models really write them.
 
 use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use purser_gateway::{Error, Result, payments::Call};
 use rmcp::model::JsonObject;
-use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned},
@@ -59,29 +59,6 @@ pub fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T> {
         .retain(|_, value| !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty()));
     serde_path_to_error::deserialize(Value::Object(arguments))
         .map_err(|error| Error::Invalid(format!("The arguments are not valid: {error}.")))
-}
-
-/// An object of simple properties. Unions, references and unusual formats make some clients drop every tool.
-pub fn schema<T: JsonSchema>() -> JsonObject {
-    let generator =
-        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into_generator();
-    let Value::Object(mut root) = generator.into_root_schema_for::<T>().to_value() else {
-        return JsonObject::new();
-    };
-    root.retain(|key, _| matches!(key.as_str(), "type" | "properties" | "required"));
-    let properties = root.entry("properties").or_insert_with(|| JsonObject::new().into());
-    for property in properties
-        .as_object_mut()
-        .into_iter()
-        .flat_map(JsonObject::values_mut)
-        .filter_map(Value::as_object_mut)
-    {
-        property.retain(|key, _| !matches!(key.as_str(), "format" | "default"));
-        if let Some(kind) = property.get("type").and_then(|kinds| kinds.get(0)).cloned() {
-            property.insert("type".into(), kind);
-        }
-    }
-    root
 }
 
 /// A body given as JSON rather than as a string is sent as that JSON.

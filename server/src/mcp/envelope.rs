@@ -3,6 +3,8 @@
 use purser_domain::sanitize;
 use purser_gateway::{Error, Result};
 use rmcp::model::{CallToolResult, ContentBlock};
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 const NOTICE: &str =
@@ -11,22 +13,45 @@ const NOTICE: &str =
 pub const MAX_STRING: usize = 24_000;
 
 /// A tool's data, and any file that goes with it.
-pub struct Output {
-    pub data: Value,
+pub struct Output<T> {
+    pub data: T,
     pub attachment: Option<ContentBlock>,
 }
 
-impl From<Value> for Output {
-    fn from(data: Value) -> Self {
+impl<T> From<T> for Output<T> {
+    fn from(data: T) -> Self {
         Self { data, attachment: None }
     }
 }
 
-pub fn wrap(outcome: Result<Output>) -> CallToolResult {
+impl<T> Output<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Output<U> {
+        Output { data: convert(self.data), attachment: self.attachment }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Failure {
+    /// Only in an error result.
+    error: Cause,
+    /// What to do now.
+    next: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Cause {
+    code: &'static str,
+    message: String,
+}
+
+pub fn wrap(outcome: Result<Output<Value>>) -> CallToolResult {
     let is_error = outcome.is_err();
     let Output { mut data, attachment } = outcome.unwrap_or_else(|error| {
-        json!({ "error": { "code": error.code(), "message": error.to_string() }, "next": advice(&error) })
-            .into()
+        json!(Failure {
+            error: Cause { code: error.code(), message: error.to_string() },
+            next: advice(&error)
+        })
+        .into()
     });
     sanitize::json(&mut data, MAX_STRING);
     let envelope = Value::Object(Map::from_iter([("notice".into(), NOTICE.into()), ("data".into(), data)]));

@@ -1,63 +1,106 @@
-//! How requests and responses are shown to an agent.
+//! How a request is shown to an agent.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use purser_domain::{
-    reason::Code,
+    address::Address,
+    ids::RequestId,
+    money::Micros,
+    network::NetworkId,
+    reason::{Code, Reason},
     request::{Delivery, Request, Status},
     terms::Purpose,
+    time::Timestamp,
 };
-use purser_gateway::{
-    AgentHandle, Error, Result,
-    payments::{Report, Response},
+use purser_gateway::{AgentHandle, Result, payments};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    content::{self, Page},
+    envelope::Output,
 };
-use rmcp::model::{ContentBlock, ResourceContents};
-use serde_json::{Map, Value, json};
 
-use super::envelope::{MAX_STRING, Output};
+/// What a list shows of a request.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    request_id: RequestId,
+    status: Status,
+    url: Option<String>,
+    amount: Option<String>,
+    asset: Option<String>,
+    /// In the account currency.
+    value: Option<Micros>,
+    network: Option<NetworkId>,
+    payee: Option<Address>,
+    /// Set once the chain shows the payment.
+    transaction: Option<String>,
+    /// For a transfer.
+    fee: Option<Fee>,
+    /// For x402, apart from whether it was paid.
+    delivery: Option<Delivery>,
+    created_at: Timestamp,
+}
 
-/// A larger file is paged as base64, since clients refuse a larger message.
-const MAX_ATTACHMENT: usize = 3 * 1024 * 1024;
-const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+#[derive(Serialize, JsonSchema)]
+struct Fee {
+    asset: String,
+    most: String,
+    paid: Option<String>,
+}
 
-fn object(value: Value) -> Map<String, Value> {
-    match value {
-        Value::Object(fields) => fields,
-        _ => Map::new(),
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    #[serde(flatten)]
+    summary: Summary,
+    /// Why it waits, was refused or went wrong.
+    reasons: Vec<Reason>,
+    /// Where the card holder approves, while it waits.
+    approval_url: Option<String>,
+    /// Where the card holder can change the policy that refused it.
+    fix_url: Option<String>,
+    /// What the seller sent.
+    response: Option<Page>,
+    /// Whether money moved, what to call now, and whether to use a new key.
+    next: &'static str,
+    /// Only when get_approval_status is asked for it. Null until the payment has settled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = ["object", "null"]))]
+    pub receipt: Option<serde_json::Value>,
+}
+
+pub fn summary(request: &Request) -> Summary {
+    let (transfer, value) = request.payment().unzip();
+    let url = match &request.ask.purpose {
+        Purpose::X402 { url, .. } => Some(url.clone()),
+        _ => None,
+    };
+    let fee = request.fee().map(|(fee, paid)| Fee {
+        asset: fee.most.symbol.clone(),
+        most: fee.most.decimal(),
+        paid: paid.map(|paid| fee.most.with_units(paid).decimal()),
+    });
+    Summary {
+        request_id: request.id().clone(),
+        status: request.status(),
+        delivery: url.as_ref().map(|_| request.delivery()),
+        url,
+        amount: transfer.map(|transfer| transfer.amount.decimal()),
+        asset: transfer.map(|transfer| transfer.amount.symbol.clone()),
+        value: value.flatten(),
+        network: transfer.map(|transfer| transfer.network.clone()),
+        payee: transfer.map(|transfer| transfer.payee),
+        transaction: request.transaction().map(str::to_owned),
+        fee,
+        created_at: request.ask.created_at,
     }
 }
 
-/// What a list shows of a request.
-pub fn summary(request: &Request) -> Map<String, Value> {
-    let (transfer, value) = request.payment().unzip();
-    let url = match &request.ask.purpose {
-        Purpose::X402 { url, .. } => Some(url),
-        Purpose::Send { .. } | Purpose::Withdrawal { .. } => None,
-    };
-    let fee = request.terms().and_then(|terms| terms.fee.as_ref()).map(|fee| {
-        let paid = request
-            .steps()
-            .last()
-            .and_then(|step| step.ending())
-            .map(|landing| fee.most.with_units(landing.fee_paid).decimal());
-        json!({ "asset": fee.most.symbol, "most": fee.most.decimal(), "paid": paid })
-    });
-    object(json!({
-        "requestId": request.id(),
-        "status": request.status(),
-        "url": url,
-        "amount": transfer.map(|transfer| transfer.amount.decimal()),
-        "asset": transfer.map(|transfer| &transfer.amount.symbol),
-        "value": value.flatten(),
-        "network": transfer.map(|transfer| &transfer.network),
-        "payee": transfer.map(|transfer| transfer.payee),
-        "transaction": request.transaction(),
-        "fee": fee,
-        "delivery": url.map(|_| request.delivery()),
-        "createdAt": request.ask.created_at,
-    }))
-}
-
-pub fn report(agent: &AgentHandle, Report { request, response }: &Report, offset: usize) -> Result<Output> {
+pub fn report(
+    agent: &AgentHandle,
+    payments::Report { request, response }: &payments::Report,
+    offset: usize,
+) -> Result<Output<Report>> {
     let (url, status) = (&agent.settings().public_url, request.status());
     let codes = || request.reasons().iter().map(|reason| reason.code).filter(|_| status == Status::Rejected);
     let fix_url = match codes().find(|code| code.is_in_controls() || code.is_in_policy()) {
@@ -65,87 +108,21 @@ pub fn report(agent: &AgentHandle, Report { request, response }: &Report, offset
         other => other.map(|_| format!("{url}/settings")),
     };
     let is_fixable = fix_url.is_some() && codes().all(|code| code.is_in_controls() || code.is_in_policy());
-    let attachment = response.as_ref().and_then(|response| attachment(response, request.id().as_str()));
-    let mut data = summary(request);
-    data.extend([
-        ("reasons".into(), json!(request.reasons())),
-        (
-            "approvalUrl".into(),
-            (status == Status::PendingApproval).then(|| url.request_page(request.id())).into(),
-        ),
-        ("fixUrl".into(), fix_url.into()),
-        ("response".into(), response.as_ref().map(|response| page(response, offset)).transpose()?.into()),
-        ("next".into(), next(request, is_fixable).into()),
-    ]);
-    Ok(Output { data: data.into(), attachment })
-}
-
-fn is_attached(response: &Response) -> bool {
-    response.text().is_none() && response.body.len() <= MAX_ATTACHMENT
-}
-
-/// A file goes beside the data, as an image if a model can look at it.
-fn attachment(response: &Response, name: &str) -> Option<ContentBlock> {
-    let (kind, bytes) =
-        is_attached(response).then(|| (response.media_type(), BASE64_STANDARD.encode(&response.body)))?;
-    Some(if IMAGES.contains(&kind.as_str()) && !response.is_truncated {
-        ContentBlock::image(bytes, kind)
-    } else {
-        ContentBlock::resource(
-            ResourceContents::blob(bytes, format!("purser://responses/{name}")).with_mime_type(kind),
-        )
-    })
-}
-
-/// A resource that asked for no payment. Nothing is stored, so all that was read is given at once.
-pub fn free(response: &Response) -> Result<Output> {
-    let mut shown = page(response, 0)?;
-    if let Some(fields) = shown.as_object_mut()
-        && fields.remove("nextOffset").is_some()
-    {
-        fields.insert("truncated".into(), true.into());
-    }
-    let next = "This resource is free: no money moved and no idempotencyKey was used up. If the body is truncated, fetch the url yourself.";
-    let data = json!({ "free": true, "delivery": Delivery::Delivered, "response": shown, "next": next });
-    Ok(Output { data, attachment: attachment(response, "free") })
-}
-
-/// One page of a body, from a byte offset. Text stays text; a file is attached, or paged as base64.
-fn page(response: &Response, offset: usize) -> Result<Value> {
-    let bytes = &response.body;
-    let text = response.text();
-    let total = text.map_or(bytes.len(), str::len);
-    if offset > total {
-        return Err(Error::Invalid(format!(
-            "offset is past the end of the response, which has {total} bytes."
-        )));
-    }
-    let (body, end) = match text {
-        Some(text) => {
-            let (start, end) =
-                (text.floor_char_boundary(offset), text.floor_char_boundary(offset + MAX_STRING - 4));
-            (text.get(start..end).unwrap_or_default().to_owned(), end)
-        }
-        None if is_attached(response) => (String::new(), total),
-        None => {
-            let end = total.min(offset + MAX_STRING / 4 * 3);
-            (BASE64_STANDARD.encode(bytes.get(offset..end).unwrap_or_default()), end)
-        }
+    let data = Report {
+        summary: summary(request),
+        reasons: request.reasons().to_vec(),
+        approval_url: (status == Status::PendingApproval).then(|| url.request_page(request.id())),
+        fix_url,
+        response: response.as_ref().map(|response| content::page(response, offset)).transpose()?,
+        next: next(request, is_fixable),
+        receipt: None,
     };
-    let mut fields = object(json!({ "status": response.status, "contentType": response.content_type }));
-    fields.insert("body".into(), body.into());
-    let extras = [
-        (
-            "encoding",
-            text.is_none().then(|| if is_attached(response) { "attachment" } else { "base64" }.into()),
-        ),
-        ("location", response.location.as_deref().map(Value::from)),
-        ("nextOffset", (end < total).then(|| end.into())),
-        ("totalBytes", (end - offset.min(end) < total).then(|| total.into())),
-        ("truncated", response.is_truncated.then_some(Value::Bool(true))),
-    ];
-    fields.extend(extras.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
-    Ok(fields.into())
+    Ok(Output {
+        data,
+        attachment: response
+            .as_ref()
+            .and_then(|response| content::attachment(response, request.id().as_str())),
+    })
 }
 
 /// Whether money moved, what to call now, and whether to use a new key.

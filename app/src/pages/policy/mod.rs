@@ -15,12 +15,15 @@ use presets::Preset;
 use purser_domain::{ids::AgentId, money::Micros, network::Realm, policy::Protocol};
 use purser_gateway::{
     HolderHandle,
-    agents::{Agent, Spending},
+    agents::{Access, Agent, Spending},
     holders::Wallet,
 };
 use serde::Deserialize;
 
-use super::agents::standing_badge;
+use super::{
+    agents::{full_name, standing_badge},
+    scripts,
+};
 use crate::{
     islands::{Form, Look},
     ui::{Card, Fact, Heading, LinkButton, Notice, Rows, Section, Tone, scope_fields, words},
@@ -48,25 +51,30 @@ pub async fn page(
     let agent = holder.agent(&id).await?;
     let (spending, wallets) = (holder.spending_of(&agent).await?, holder.wallets().await?);
     let leases = holder.leases_of(&agent.id).await?;
+    let access = holder.access_of_agents().await?.remove(&agent.id);
     let notice = match (arrival.preset, arrival.done.as_deref()) {
         (Some(_), _) => Some((Tone::Warn, "Not saved yet. Check the values below, then save.")),
         (_, Some("connected")) => Some((
             Tone::Good,
             "Connected. This agent can see its wallets, and cannot pay until you allow it.",
         )),
+        (_, Some("attached")) => {
+            Some((Tone::Good, "Connected again, with its policy and spending as they were."))
+        }
         (_, Some("saved")) => Some((Tone::Good, "Policy saved.")),
         _ => None,
     };
     Ok(Page::in_tab(Tab::Agents, agent.name.clone()).render(&app, || {
         view! {
             <div class="flex items-start justify-between gap-3">
-                <Heading title=agent.name.clone() lead=format!("Connected {}", words::ago(agent.created_at, holder.now())) />
-                <span class="mt-1">{standing_badge(&agent, holder.now())}</span>
+                <Heading title=full_name(&agent, access.as_ref()) lead=format!("Connected {}", words::ago(agent.created_at, holder.now())) />
+                <span class="mt-1">{standing_badge(&agent, access.as_ref(), holder.now())}</span>
             </div>
             {notice.map(|(tone, text)| view! { <Notice tone>{text}</Notice> })}
             {usage(&holder, &agent, spending)}
             {agent.revoked_at.is_none().then(|| exceptions::show(&holder, &agent, &leases))}
             {agent.revoked_at.is_none().then(|| controls(&holder, &agent, &wallets, arrival.preset))}
+            {connection(&agent, access.as_ref())}
         }
     }))
 }
@@ -114,23 +122,44 @@ fn controls(holder: &HolderHandle, agent: &Agent, wallets: &[Wallet], preset: Op
         scope_fields(&policy, wallets, &settings.networks),
         editor::pace_and_expiry(&policy),
     ];
-    let (revision, revoke) = (agent.policy_revision, format!("{path}/revoke"));
+    let revision = agent.policy_revision;
     view! {
-        {presets}
-        <Form action=path label="Save policy" needs_script=true>
-            <input type="hidden" name="revision" value=revision />
-            {fields}
-            <p class="px-1 text-sm text-muted">"Allowing more needs your passkey. Allowing less does not."</p>
-        </Form>
-        <Section title="Disconnect">
-            <Card>
-                <Form action=revoke label="Revoke this agent" look=Look::Danger>
-                    <p class="text-sm text-muted">"It loses access at once, and its waiting requests are cancelled. A payment that is already signed may still be collected."</p>
-                </Form>
-            </Card>
-        </Section>
+    {presets}
+    <Form action=path label="Save policy" needs_script=true>
+        <input type="hidden" name="revision" value=revision />
+        {fields}
+        <p class="px-1 text-sm text-muted">"Allowing more needs your passkey. Allowing less does not."</p>
+    </Form>
     }
     .into_any()
+}
+
+fn connection(agent: &Agent, access: Option<&Access>) -> Option<AnyView> {
+    let (renewal, about) = match (access?, agent.revoked_at) {
+        (Access::Client { is_disconnected: true, .. }, _) => (
+            None,
+            "Its client signed out, or an old token of its was used again. Connect the client again to carry on with this policy. Revoking rules that out.",
+        ),
+        (_, Some(_)) => return None,
+        (access, None) => (
+            if let Access::Script { expires_at } = access {
+                Some(scripts::renewal(&agent.id, *expires_at))
+            } else {
+                None
+            },
+            "It loses access at once, and its waiting requests are cancelled. A payment that is already signed may still be collected.",
+        ),
+    };
+    let action = format!("/agents/{}/revoke", agent.id);
+    let forms = view! {
+        {renewal}
+        <Section title="Disconnect">
+            <Card>
+                <Form action label="Revoke this agent" look=Look::Danger><p class="text-sm text-muted">{about}</p></Form>
+            </Card>
+        </Section>
+    };
+    Some(forms.into_any())
 }
 
 pub async fn save(

@@ -17,14 +17,9 @@ use crate::{
 const PREVIEW_CHARS: usize = 1500;
 
 fn fee(request: &Request, currency: Currency) -> String {
-    let step = request.steps().last();
-    let Some(fee) = step
-        .map_or_else(|| request.terms()?.fee.as_ref(), |step| step.fee.as_ref())
-        .filter(|fee| fee.most.units.0 > 0)
-    else {
+    let Some((fee, paid)) = request.fee().filter(|(fee, _)| fee.most.units.0 > 0) else {
         return "None for you".into();
     };
-    let paid = step.and_then(|step| step.ending()).map(|landing| landing.fee_paid);
     let (bound, units) = paid.map_or(("Up to ", fee.most.units), |paid| ("", paid));
     let value =
         fee.value.map(|_| format!("{} · ", currency.show_rounded(fee.value_of(units)))).unwrap_or_default();

@@ -1,11 +1,11 @@
 //! The audit trail: one hash chain per holder.
 
 use alloy_primitives::B256;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    ids::{AgentId, ClientId, DeviceId, LeaseId, RequestId, WalletId},
+    ids::{AgentId, ClientId, DeviceId, LeaseId, RequestId, SessionId, WalletId},
     intent::Evidence,
     money::Micros,
     policy::{Controls, Limit, Policy},
@@ -14,6 +14,15 @@ use crate::{
     terms::{Purpose, Terms},
     time::Timestamp,
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignInMethod {
+    Passkey,
+    Provider,
+    /// One that the operator printed.
+    Link,
+}
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case", rename_all_fields = "camelCase")]
@@ -27,8 +36,24 @@ pub enum Event<'a> {
     },
     PhraseShown,
     BackupConfirmed,
-    SignedIn,
-    SignedOut,
+    PasskeyRemoved {
+        credential: &'a str,
+        evidence: &'a Evidence,
+    },
+    RecoveryLinkIssued,
+    Recovered,
+    ProviderLinked {
+        email: &'a str,
+    },
+    ProviderUnlinked,
+    SignedIn {
+        session: &'a SessionId,
+        method: SignInMethod,
+    },
+    SignedOut {
+        session: &'a SessionId,
+    },
+    SignedOutEverywhere,
     DeviceAdded {
         device: &'a DeviceId,
     },
@@ -39,6 +64,11 @@ pub enum Event<'a> {
         agent: &'a AgentId,
         client: Option<&'a ClientId>,
         policy: &'a Policy,
+        evidence: &'a Evidence,
+    },
+    AgentAttached {
+        agent: &'a AgentId,
+        client: &'a ClientId,
         evidence: &'a Evidence,
     },
     PolicyChanged {

@@ -43,6 +43,8 @@ macro_rules! id {
             }
         }
 
+        crate::schema_as_text!($name);
+
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(&self.0)
@@ -58,4 +60,5 @@ id!(DeviceId, "dev");
 id!(HolderId, "hld");
 id!(LeaseId, "lea");
 id!(RequestId, "req");
+id!(SessionId, "ses");
 id!(WalletId, "wal");

@@ -34,8 +34,12 @@ pub enum Intent<'a> {
     Approve(&'a Approval),
     SetPolicy { agent: &'a AgentId, policy: &'a Policy },
     Connect { connection: &'a ConnectionId, policy: &'a Policy },
-    CreateAgent { name: &'a str, policy: &'a Policy },
+    Attach { connection: &'a ConnectionId, agent: &'a AgentId, policy: &'a Policy },
+    CreateAgent { name: &'a str, policy: &'a Policy, seconds: u64 },
+    ReplaceToken { agent: &'a AgentId, seconds: u64 },
     AddPasskey,
+    RemovePasskey { credential: &'a str },
+    LinkProvider,
     ShowPhrase,
     SetControls(&'a Controls),
     LiftTightening { agent: &'a AgentId, tightening: &'a Tightening },
@@ -44,7 +48,7 @@ pub enum Intent<'a> {
 impl Intent<'_> {
     /// SHA-256 of the intent's compact JSON, whose fields come in the order declared.
     pub fn digest(&self) -> Result<B256, serde_json::Error> {
-        Ok(B256::new(Sha256::digest(serde_json::to_vec(self)?).into()))
+        Ok(crate::sha256(serde_json::to_vec(self)?))
     }
 
     /// The WebAuthn challenge: SHA-256 of the digest and a single-use nonce.

@@ -25,6 +25,10 @@ mod fixtures;
 
 pub use alloy_primitives::{B256, Bytes};
 
+pub fn sha256(bytes: impl AsRef<[u8]>) -> B256 {
+    B256::new(<sha2::Sha256 as sha2::Digest>::digest(bytes).into())
+}
+
 /// Stores a type as the text that `Display` writes and `FromStr` reads.
 macro_rules! serde_as_text {
     ($type:ty) => {
@@ -34,6 +38,8 @@ macro_rules! serde_as_text {
             }
         }
 
+        $crate::schema_as_text!($type);
+
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
@@ -42,3 +48,18 @@ macro_rules! serde_as_text {
     };
 }
 pub(crate) use serde_as_text;
+
+macro_rules! schema_as_text {
+    ($type:ty) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" })
+            }
+        }
+    };
+}
+pub(crate) use schema_as_text;

@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -25,6 +26,8 @@ impl NetworkId {
     }
 }
 
+crate::schema_as_text!(NetworkId);
+
 impl From<&str> for NetworkId {
     fn from(text: &str) -> Self {
         Self(text.into())
@@ -38,7 +41,7 @@ impl fmt::Display for NetworkId {
 }
 
 /// Real money and test money never share a budget.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Realm {
     Main,

@@ -1,5 +1,6 @@
 //! Why a request was refused, is waiting or went wrong.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Stable, for programs. `docs/codes.md` explains each.
@@ -103,8 +104,9 @@ impl Code {
 }
 
 /// The message is read by both the agent and the holder, and says what would fix the matter.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
+    #[schemars(with = "String")]
     pub code: Code,
     pub message: String,
 }

@@ -37,6 +37,11 @@ pub fn line(input: &str, max_chars: usize) -> String {
     text(input, max_chars).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A [`line`], unless nothing is left of it.
+pub fn name(input: &str, max_chars: usize) -> Option<String> {
+    Some(line(input, max_chars)).filter(|name| !name.is_empty())
+}
+
 /// Cleans every string value in place. Keys are left alone: they are always ours.
 pub fn json(value: &mut Value, max_chars: usize) {
     match value {

@@ -17,6 +17,10 @@ CREATE TABLE holders (
     controls TEXT NOT NULL,
     -- No lease lasts past this, so most batches need not look for one.
     leases_until BIGINT NOT NULL DEFAULT 0,
+    -- Set once an OpenID provider has vouched for it. It must then stay on the operator's allowlist.
+    email TEXT UNIQUE,
+    -- The provider's account that can sign in.
+    subject TEXT UNIQUE,
     sealed_phrase BYTEA NOT NULL,
     audit_sequence BIGINT NOT NULL,
     audit_hash BYTEA NOT NULL,
@@ -45,8 +49,10 @@ CREATE TABLE wallets (
     UNIQUE (holder_id, account)
 );
 
-CREATE TABLE invitations (
+-- One-time links that make or recover an account.
+CREATE TABLE links (
     token_hash BYTEA PRIMARY KEY,
+    purpose TEXT NOT NULL,
     expires_at BIGINT NOT NULL
 );
 
@@ -54,6 +60,8 @@ CREATE TABLE passkeys (
     id BYTEA PRIMARY KEY,
     holder_id TEXT NOT NULL REFERENCES holders,
     credential TEXT NOT NULL,
+    -- Where it was made.
+    browser TEXT NOT NULL,
     created_at BIGINT NOT NULL
 );
 CREATE INDEX passkeys_by_holder ON passkeys (holder_id);
@@ -67,9 +75,14 @@ CREATE TABLE challenges (
 
 CREATE TABLE sessions (
     token_hash BYTEA PRIMARY KEY,
+    id TEXT NOT NULL,
     holder_id TEXT NOT NULL REFERENCES holders,
+    browser TEXT NOT NULL,
+    method TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
     expires_at BIGINT NOT NULL
 );
+CREATE INDEX sessions_by_holder ON sessions (holder_id, id);
 
 CREATE TABLE devices (
     id TEXT PRIMARY KEY,
@@ -86,20 +99,26 @@ CREATE TABLE devices (
 CREATE TABLE clients (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
+    -- The host of its metadata document. Null for a client that registered.
+    domain TEXT,
     redirect_uris TEXT NOT NULL,
-    created_at BIGINT NOT NULL
+    fresh_until BIGINT NOT NULL,
+    stored_at BIGINT NOT NULL
 );
 
 CREATE TABLE agents (
     id TEXT PRIMARY KEY,
     holder_id TEXT NOT NULL REFERENCES holders,
     client_id TEXT REFERENCES clients,
+    redirect_uri TEXT,
     name TEXT NOT NULL,
     policy TEXT NOT NULL,
     tightening TEXT NOT NULL,
     policy_revision BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
-    revoked_at BIGINT
+    revoked_at BIGINT,
+    -- Its grant ended without the holder's revoking it, so its client may take it over again.
+    is_disconnected BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX agents_by_holder ON agents (holder_id, id);
 CREATE INDEX agents_by_client ON agents (client_id);
@@ -120,6 +139,10 @@ CREATE TABLE connections (
     client_id TEXT NOT NULL REFERENCES clients,
     redirect_uri TEXT NOT NULL,
     code_challenge TEXT NOT NULL,
+    -- Where it began, for the holder to compare with where they are.
+    browser TEXT NOT NULL,
+    cookie_hash BYTEA NOT NULL,
+    network_hash BYTEA,
     stage TEXT NOT NULL CHECK (stage IN ('waiting', 'approved', 'denied', 'collected', 'redeemed')),
     -- Whoever typed the code.
     holder_id TEXT REFERENCES holders,

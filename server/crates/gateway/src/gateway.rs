@@ -8,7 +8,7 @@ use tokio_util::task::TaskTracker;
 use crate::{
     Operator, Result, Settings, Visitor, Workers,
     db::{Database, Db},
-    holders::{Keyring, RelyingParty},
+    holders::{Keyring, Provider, RelyingParty},
     ledger::Queues,
     networks::{Monitors, Prices},
     outbound::Transport,
@@ -28,6 +28,7 @@ pub(crate) struct Core {
     pub vault: Vault,
     pub keyring: Keyring,
     pub relying_party: RelyingParty,
+    pub provider: Option<Provider>,
     pub vapid: Vapid,
     pub monitors: Monitors,
     pub prices: Prices,
@@ -58,6 +59,11 @@ impl Gateway {
         let vault = Vault::open(&db, master_key, seams.entropy.clone()).await?;
         Ok(Self(Arc::new(Core {
             relying_party: RelyingParty::new(&settings.public_url),
+            provider: settings
+                .provider
+                .as_ref()
+                .map(|provider| Provider::new(provider, &settings.public_url))
+                .transpose()?,
             vapid: Vapid::new(&vault, &settings)?,
             monitors: Monitors::new(&settings.networks, &seams.chains)?,
             keyring: Keyring::default(),

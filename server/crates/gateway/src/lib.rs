@@ -4,6 +4,7 @@
 //! [`Visitor`], [`AgentHandle`], [`HolderHandle`], or, for whoever runs the process, [`Operator`] and [`Workers`].
 
 pub mod agents;
+mod caller;
 mod db;
 mod error;
 mod gateway;
@@ -23,8 +24,9 @@ mod settings;
 pub mod transfers;
 mod wakeups;
 
+pub use caller::{Caller, network_of};
 pub use db::Database;
 pub use error::{Error, Result};
 pub use gateway::Gateway;
 pub use handles::{AgentHandle, HolderHandle, Operator, Visitor, Workers};
-pub use settings::{PublicUrl, Settings};
+pub use settings::{ClientRules, PublicUrl, Settings};

@@ -1,6 +1,6 @@
 //! What the operator decides.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use cookie::{Cookie, SameSite};
 use purser_domain::{
@@ -10,15 +10,52 @@ use purser_domain::{
 };
 use url::Url;
 
+use crate::{
+    holders::{Holder, ProviderSettings},
+    oauth::Document,
+};
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub public_url: PublicUrl,
     pub networks: Networks,
     pub ceilings: Ceilings,
-    /// OAuth callbacks to accept beside loopback and those of the hosted clients.
-    pub redirect_uris: Vec<Url>,
+    pub clients: ClientRules,
+    pub provider: Option<ProviderSettings>,
+    /// In lower case.
+    pub allowed_emails: BTreeSet<String>,
     /// How a push service can reach the operator: a `mailto:` or https address.
     pub push_contact: Option<String>,
+}
+
+/// Which OAuth clients can connect.
+#[derive(Clone, Debug)]
+pub struct ClientRules {
+    /// Callbacks to accept beside loopback and those of the hosted clients.
+    pub redirect_uris: Vec<Url>,
+    pub fetches_documents: bool,
+    /// Used in place of fetching them.
+    pub pinned: Vec<Document>,
+}
+
+impl Settings {
+    /// The defaults for all else.
+    pub fn new(public_url: PublicUrl, networks: Networks) -> Self {
+        Self {
+            public_url,
+            networks,
+            ceilings: Ceilings::default(),
+            clients: ClientRules { redirect_uris: Vec::new(), fetches_documents: true, pinned: Vec::new() },
+            provider: None,
+            allowed_emails: BTreeSet::new(),
+            push_contact: None,
+        }
+    }
+
+    /// A holder who has only ever used a passkey has no address to check.
+    pub fn admits(&self, holder: &Holder) -> bool {
+        holder.email.as_ref().is_none_or(|email| self.allowed_emails.contains(email))
+    }
 }
 
 /// The origin that people and clients use. Passkeys are bound to its host name.
@@ -74,6 +111,10 @@ impl PublicUrl {
     /// The MCP endpoint, which is the one OAuth resource.
     pub fn mcp(&self) -> String {
         format!("{self}/mcp")
+    }
+
+    pub fn openid_callback(&self) -> String {
+        format!("{self}/sign-in/openid/callback")
     }
 
     pub fn request_page(&self, request: &RequestId) -> String {

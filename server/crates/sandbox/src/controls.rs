@@ -6,7 +6,7 @@ use axum::{
     Json, Router,
     body::Bytes,
     extract::{FromRequest, Path, Request, State},
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
@@ -21,7 +21,7 @@ use purser_domain::{
     time::DAY,
 };
 use purser_gateway::{
-    Error, HolderHandle,
+    Caller, Error, HolderHandle,
     holders::Proof,
     secrets::{bearer, hash_token},
 };
@@ -93,11 +93,19 @@ async fn require_control_token(State(sandbox): Shared, request: Request, next: N
     (StatusCode::UNAUTHORIZED, Json(refusal)).into_response()
 }
 
-async fn sign_in(State(sandbox): Shared, Path(token): Path<String>) -> Result<Response, Refusal> {
+async fn sign_in(
+    State(sandbox): Shared,
+    Path(token): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
     if hash_token(&token) != sandbox.sign_in_hash {
         return Ok(Redirect::to("/sign-in").into_response());
     }
-    let session = sandbox.gateway.operator().start_session(&sandbox.holder()).await?;
+    let session = sandbox
+        .gateway
+        .operator()
+        .start_session(&sandbox.holder(), &Caller { headers, address: None })
+        .await?;
     Ok(([(header::SET_COOKIE, session.0)], Redirect::to("/")).into_response())
 }
 
@@ -240,7 +248,7 @@ async fn reset(State(sandbox): Shared) -> Answer {
     let fresh = new_holder(&sandbox.gateway, &sandbox.chain).await.map_err(Error::internal)?;
     let old = std::mem::replace(&mut *sandbox.holder.write(), fresh.clone());
     sandbox.seller.reset();
-    sandbox.gateway.operator().end_sessions(&old).await?;
+    old.sign_out_everywhere().await?;
     for agent in old.agents().await? {
         old.revoke_agent(&agent.id).await?;
     }

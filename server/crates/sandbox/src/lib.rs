@@ -20,7 +20,6 @@ use purser_domain::{
     intent::Evidence,
     money::{Currency, Units},
     network::{Network, NetworkId, Networks},
-    policy::Ceilings,
 };
 use purser_gateway::{
     Database, Gateway, HolderHandle, PublicUrl, Settings,
@@ -124,13 +123,7 @@ impl Sandbox {
             presence: Arc::new(LenientPresence),
             ..Seams::live(&networks, options.private_access)?
         };
-        let settings = Settings {
-            public_url: url,
-            networks,
-            ceilings: Ceilings::default(),
-            redirect_uris: Vec::new(),
-            push_contact: None,
-        };
+        let settings = Settings::new(url, networks);
         let gateway =
             Gateway::open(settings, &Database::Sqlite(folder.file(DATABASE)), &master_key, seams).await?;
         let holder = match gateway.operator().newest_holder().await? {

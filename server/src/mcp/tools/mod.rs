@@ -1,6 +1,8 @@
 //! The tools. Each is its arguments, with what a model is told of them, and one call to the gateway.
 
 mod policy;
+#[cfg(test)]
+mod reference;
 mod requests;
 mod send;
 mod wallets;
@@ -11,9 +13,10 @@ use std::{pin::Pin, sync::LazyLock};
 use purser_gateway::{AgentHandle, Result};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use super::{arguments, envelope::Output};
+use super::{arguments, envelope::Output, schemas};
 
 #[derive(PartialEq, Eq)]
 enum Effect {
@@ -30,11 +33,12 @@ trait Handler: DeserializeOwned + JsonSchema + Send {
     const TITLE: &str;
     const DESCRIPTION: &str;
     const EFFECT: Effect;
+    type Data: Serialize + JsonSchema;
 
-    fn run(self, agent: &AgentHandle) -> impl Future<Output = Result<Output>> + Send;
+    fn run(self, agent: &AgentHandle) -> impl Future<Output = Result<Output<Self::Data>>> + Send;
 }
 
-type Running = Pin<Box<dyn Future<Output = Result<Output>> + Send>>;
+type Running = Pin<Box<dyn Future<Output = Result<Output<Value>>> + Send>>;
 
 pub struct Entry {
     pub tool: Tool,
@@ -59,10 +63,16 @@ fn entry<H: Handler>() -> Entry {
         .idempotent(true)
         .open_world(matches!(H::EFFECT, Effect::CallsOut | Effect::MovesMoney));
     Entry {
-        tool: Tool::new(H::NAME, H::DESCRIPTION, arguments::schema::<H>())
+        tool: Tool::new(H::NAME, H::DESCRIPTION, schemas::input::<H>())
+            .with_raw_output_schema(schemas::output::<H::Data>().into())
             .with_title(H::TITLE)
             .with_annotations(annotations),
-        run: |agent, given| Box::pin(async move { arguments::parse::<H>(given)?.run(&agent).await }),
+        run: |agent, given| {
+            Box::pin(async move {
+                let Output { data, attachment } = arguments::parse::<H>(given)?.run(&agent).await?;
+                Ok(Output { data: serde_json::to_value(data)?, attachment })
+            })
+        },
     }
 }
 

@@ -1,12 +1,16 @@
 //! `get_agent_policy` and `tighten_policy`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use purser_domain::{money::Micros, network::Realm, policy::Limit};
+use purser_domain::{
+    ids::AgentId,
+    money::{Currency, Micros},
+    network::Realm,
+    policy::{Lease, Limit, Policy, Tightening},
+};
 use purser_gateway::{AgentHandle, Error, Result};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Effect, Handler, Output};
 use crate::mcp::Decimal;
@@ -26,8 +30,9 @@ impl Handler for GetAgentPolicy {
     const DESCRIPTION: &str = "See what you may pay for: whether spending is on, whether the card holder is asked first, your limits \
         in the account currency, and how much of each is left. Only the holder can widen these, at policyUrl.";
     const EFFECT: Effect = Effect::Reads;
+    type Data = Standing;
 
-    async fn run(self, handle: &AgentHandle) -> Result<Output> {
+    async fn run(self, handle: &AgentHandle) -> Result<Output<Self::Data>> {
         if self.wallet_id.is_some() {
             handle.wallets(self.wallet_id.as_deref()).await?;
         }
@@ -35,7 +40,38 @@ impl Handler for GetAgentPolicy {
     }
 }
 
-async fn describe(handle: &AgentHandle, network: Option<&str>) -> Result<Output> {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Standing {
+    agent_id: AgentId,
+    name: String,
+    /// Every limit is in it.
+    currency: Currency,
+    /// What is in force, under every ceiling.
+    policy: Policy,
+    /// The card holder has stopped all payments.
+    frozen: bool,
+    /// The limits that you have lowered.
+    #[schemars(with = "BTreeMap<String, String>")]
+    tightened: Tightening,
+    /// Payments that a lease covers need no approval.
+    leases: Vec<Lease>,
+    /// Real and test money have one each.
+    budgets: Vec<Budget>,
+    policy_url: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Budget {
+    networks: Realm,
+    used_day: Micros,
+    used_month: Micros,
+    left_day: Micros,
+    left_month: Micros,
+}
+
+async fn describe(handle: &AgentHandle, network: Option<&str>) -> Result<Output<Standing>> {
     let (agent, settings) = (handle.agent(), handle.settings());
     let realms: BTreeSet<Realm> = handle.networks(network)?.iter().map(|network| network.realm).collect();
     let (policy, [own, holders]) =
@@ -48,25 +84,25 @@ async fn describe(handle: &AgentHandle, network: Option<&str>) -> Result<Output>
         let under_ceiling = left([Some(settings.ceilings.per_day), controls.per_day], all_agents.day);
         let left_this_month =
             policy.per_month.left_after(used.month).min(left([None, controls.per_month], all_agents.month));
-        json!({
-            "networks": realm,
-            "usedDay": used.day,
-            "usedMonth": used.month,
-            "leftDay": policy.per_day.left_after(used.day).min(under_ceiling).min(left_this_month),
-            "leftMonth": left_this_month,
-        })
+        Budget {
+            networks: realm,
+            used_day: used.day,
+            used_month: used.month,
+            left_day: policy.per_day.left_after(used.day).min(under_ceiling).min(left_this_month),
+            left_month: left_this_month,
+        }
     };
-    Ok(json!({
-        "agentId": agent.id,
-        "name": agent.name,
-        "currency": agent.holder.currency,
-        "policy": policy,
-        "frozen": agent.holder.controls.frozen,
-        "tightened": agent.tightening,
-        "leases": handle.leases().await?,
-        "budgets": realms.into_iter().map(budget).collect::<Vec<_>>(),
-        "policyUrl": settings.public_url.policy_page(&agent.id),
-    })
+    Ok(Standing {
+        agent_id: agent.id.clone(),
+        name: agent.name.clone(),
+        currency: agent.holder.currency,
+        frozen: agent.holder.controls.frozen,
+        tightened: agent.tightening.clone(),
+        leases: handle.leases().await?,
+        budgets: realms.into_iter().map(budget).collect(),
+        policy_url: settings.public_url.policy_page(&agent.id),
+        policy,
+    }
     .into())
 }
 
@@ -85,8 +121,9 @@ impl Handler for TightenPolicy {
     const TITLE: &str = "Lower one of your limits";
     const DESCRIPTION: &str = "Lower one of your own limits, for example before reading untrusted pages. You cannot undo this: only the card holder can raise it again.";
     const EFFECT: Effect = Effect::Restricts;
+    type Data = Standing;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let limit = Limit::called(&self.key).ok_or_else(|| {
             Error::Invalid(format!("key must be one of: {}.", Limit::ALL.map(|(_, name)| name).join(", ")))
         })?;

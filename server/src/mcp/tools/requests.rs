@@ -1,12 +1,12 @@
 //! `get_approval_status`, `cancel_request` and `get_transactions`.
 
+use purser_domain::ids::RequestId;
 use purser_gateway::{
     AgentHandle, Error, Result,
     payments::{Lookup, Source},
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Effect, Handler, Output};
 use crate::mcp::{arguments, views};
@@ -32,8 +32,9 @@ impl Handler for GetApprovalStatus {
     const DESCRIPTION: &str = "Read one of your requests: whether the card holder has answered, whether it was paid, and the content \
         that it bought. Use waitSeconds 25 to wait for an approval. It never moves money.";
     const EFFECT: Effect = Effect::Reads;
+    type Data = views::Report;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let lookup = match (self.request_id, self.idempotency_key) {
             (Some(id), _) => Lookup::Id(id.as_str().into()),
             (None, Some(key)) => Lookup::Key(key),
@@ -41,10 +42,8 @@ impl Handler for GetApprovalStatus {
         };
         let report = agent.status(lookup, arguments::wait(self.wait_seconds)).await?;
         let mut output = views::report(agent, &report, self.offset.unwrap_or(0) as usize)?;
-        if self.receipt == Some(true)
-            && let Some(data) = output.data.as_object_mut()
-        {
-            data.insert("receipt".into(), agent.receipt(report.request.id()).await?.into());
+        if self.receipt == Some(true) {
+            output.data.receipt = Some(agent.receipt(report.request.id()).await?.into());
         }
         Ok(output)
     }
@@ -63,17 +62,26 @@ pub struct GetTransactions {
     network: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct History {
+    transactions: Vec<views::Summary>,
+    /// Null on the last page.
+    next_cursor: Option<RequestId>,
+}
+
 impl Handler for GetTransactions {
     const NAME: &str = "get_transactions";
     const TITLE: &str = "List past requests";
     const DESCRIPTION: &str = "List your own payment requests, newest first, paid or not.";
     const EFFECT: Effect = Effect::Reads;
+    type Data = History;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let source = Source { wallet: self.wallet_id, network: self.network };
         let page = agent.history(&source, self.limit.unwrap_or(20) as usize, self.cursor.as_deref()).await?;
-        Ok(
-            json!({ "transactions": page.items.iter().map(views::summary).collect::<Vec<_>>(), "nextCursor": page.next }).into())
+        Ok(History { transactions: page.items.iter().map(views::summary).collect(), next_cursor: page.next }
+            .into())
     }
 }
 
@@ -89,8 +97,9 @@ impl Handler for CancelRequest {
     const TITLE: &str = "Cancel a request";
     const DESCRIPTION: &str = "Withdraw one of your requests that is no longer needed, so that the card holder is not asked about it. Once it is signed it cannot be cancelled.";
     const EFFECT: Effect = Effect::Restricts;
+    type Data = views::Report;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         views::report(agent, &agent.cancel(self.request_id.as_str().into()).await?, 0)
     }
 }

@@ -40,8 +40,9 @@ impl Handler for SendMoney {
     const DESCRIPTION: &str = "Send the card holder's money to an address. It cannot be undone. The wallet pays the network fee in the \
         network's own coin, and the fee counts against your limits. The policy decides as for pay_x402. Always follow the result's `next` sentence.";
     const EFFECT: Effect = Effect::MovesMoney;
+    type Data = views::Report;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let sending = Sending {
             order: Order { to: self.to, asset: self.asset, amount: self.amount.0 },
             source: Source { wallet: self.wallet_id, network: self.network },

@@ -1,14 +1,18 @@
 //! `get_wallets` and `get_balance`.
 
-use purser_domain::network::Realm;
+use purser_domain::{
+    address::Address,
+    ids::WalletId,
+    money::{Currency, Micros},
+    network::{NetworkId, Realm},
+};
 use purser_gateway::{
     AgentHandle, Result,
     holders::Wallet,
     networks::{AssetBalance, Reachability, Unread},
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Effect, Handler, Output};
 
@@ -25,29 +29,57 @@ pub struct Filter {
 #[serde(transparent)]
 pub struct GetWallets(Filter);
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Wallets {
+    wallets: Vec<ShownWallet>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ShownWallet {
+    wallet_id: WalletId,
+    name: String,
+    networks: Vec<OnNetwork>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OnNetwork {
+    network: NetworkId,
+    name: &'static str,
+    testnet: bool,
+    address: Address,
+    reachable: bool,
+    problem: Option<String>,
+}
+
 impl Handler for GetWallets {
     const NAME: &str = "get_wallets";
     const TITLE: &str = "List wallets";
     const DESCRIPTION: &str = "List the wallets that you may use, with their address on each network and whether that network can be reached now.";
     const EFFECT: Effect = Effect::Reads;
+    type Data = Wallets;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let wallets = agent.wallets(self.0.wallet_id.as_deref()).await?;
         let networks = agent.reachability(self.0.network.as_deref()).await?;
         let show = |wallet: &Wallet| {
-            let on = |Reachability { network, problem }: &Reachability| {
-                json!({
-                    "network": network.id,
-                    "name": network.name,
-                    "testnet": network.realm == Realm::Test,
-                    "address": wallet.evm_address,
-                    "reachable": problem.is_none(),
-                    "problem": problem,
-                })
+            let on = |Reachability { network, problem }: &Reachability| OnNetwork {
+                network: network.id.clone(),
+                name: network.name,
+                testnet: network.realm == Realm::Test,
+                address: wallet.evm_address,
+                reachable: problem.is_none(),
+                problem: problem.clone(),
             };
-            json!({ "walletId": wallet.id, "name": wallet.name, "networks": networks.iter().map(on).collect::<Vec<_>>() })
+            ShownWallet {
+                wallet_id: wallet.id.clone(),
+                name: wallet.name.clone(),
+                networks: networks.iter().map(on).collect(),
+            }
         };
-        Ok(json!({ "wallets": wallets.iter().map(show).collect::<Vec<_>>() }).into())
+        Ok(Wallets { wallets: wallets.iter().map(show).collect() }.into())
     }
 }
 
@@ -55,32 +87,69 @@ impl Handler for GetWallets {
 #[serde(transparent)]
 pub struct GetBalance(Filter);
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Balances {
+    currency: Currency,
+    balances: Vec<Balance>,
+    /// These are unknown, not zero.
+    unread: Vec<Unknown>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Balance {
+    wallet_id: WalletId,
+    network: NetworkId,
+    asset: String,
+    amount: String,
+    /// Promised to payments that have not settled.
+    held: String,
+    /// In the account currency.
+    value: Option<Micros>,
+    /// The value is at a fixed price for test money.
+    test_price: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Unknown {
+    wallet_id: WalletId,
+    network: NetworkId,
+    asset: &'static str,
+    problem: String,
+}
+
 impl Handler for GetBalance {
     const NAME: &str = "get_balance";
     const TITLE: &str = "See balances";
     const DESCRIPTION: &str = "See what your wallets hold, with values in the account currency. `held` is promised to payments that \
         have not settled. A balance that could not be read is listed under `unread`; it is not zero.";
     const EFFECT: Effect = Effect::Reads;
+    type Data = Balances;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let balances = agent.balances(self.0.wallet_id.as_deref(), self.0.network.as_deref()).await?;
-        let read = |balance: &AssetBalance| {
-            json!({
-                "walletId": balance.wallet,
-                "network": balance.network,
-                "asset": balance.amount.symbol,
-                "amount": balance.amount.decimal(),
-                "held": balance.held.decimal(),
-                "value": balance.value,
-                "testPrice": balance.realm == Realm::Test,
-            })
+        let read = |balance: AssetBalance| Balance {
+            wallet_id: balance.wallet,
+            network: balance.network,
+            amount: balance.amount.decimal(),
+            asset: balance.amount.symbol,
+            held: balance.held.decimal(),
+            value: balance.value,
+            test_price: balance.realm == Realm::Test,
         };
-        let unread = |unread: &Unread| json!({ "walletId": unread.wallet, "network": unread.network, "asset": unread.symbol, "problem": unread.problem });
-        Ok(json!({
-            "currency": agent.agent().holder.currency,
-            "balances": balances.read.iter().map(read).collect::<Vec<_>>(),
-            "unread": balances.unread.iter().map(unread).collect::<Vec<_>>(),
-        })
+        let unread = |unread: Unread| Unknown {
+            wallet_id: unread.wallet,
+            network: unread.network,
+            asset: unread.symbol,
+            problem: unread.problem,
+        };
+        Ok(Balances {
+            currency: agent.agent().holder.currency,
+            balances: balances.read.into_iter().map(read).collect(),
+            unread: balances.unread.into_iter().map(unread).collect(),
+        }
         .into())
     }
 }

@@ -2,17 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use purser_domain::policy::Verdict;
+use purser_domain::{
+    address::Address,
+    money::{Currency, Micros},
+    policy::Verdict,
+    reason::Reason,
+};
 use purser_gateway::{
     AgentHandle, Error, Result,
     payments::{InspectedOffer, Inspection, Paid, Purchase, Source},
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Effect, Handler, Output};
-use crate::mcp::{Decimal, arguments, views};
+use crate::mcp::{
+    Decimal, arguments,
+    content::{self, OrFree},
+    views,
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -49,8 +58,9 @@ impl Handler for Pay {
         The holder's policy decides: it is paid at once, or waits as PENDING_APPROVAL for the holder, or is REJECTED with reasons. \
         The content comes back in response. Always follow the result's `next` sentence.";
     const EFFECT: Effect = Effect::MovesMoney;
+    type Data = OrFree<views::Report>;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let max_value = self.max_amount.map(|amount| amount.0.parse()).transpose();
         let purchase = Purchase {
             call: arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?,
@@ -62,8 +72,8 @@ impl Handler for Pay {
             wait: arguments::wait(self.wait_seconds),
         };
         match agent.pay(purchase).await? {
-            Paid::Request(report) => views::report(agent, &report, 0),
-            Paid::Free(response) => views::free(&response),
+            Paid::Request(report) => Ok(views::report(agent, &report, 0)?.map(OrFree::Priced)),
+            Paid::Free(response) => content::free(&response),
         }
     }
 }
@@ -88,19 +98,48 @@ pub struct Inspect {
     network: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Offers {
+    x402_version: Option<u8>,
+    /// The seller's own words.
+    description: Option<String>,
+    currency: Currency,
+    offers: Vec<Offer>,
+    /// With probeTwice, whether the offers stayed the same.
+    stable: Option<bool>,
+    next: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Offer {
+    scheme: String,
+    network: String,
+    amount: Option<String>,
+    asset: Option<String>,
+    payee: Option<Address>,
+    /// In the account currency.
+    value: Option<Micros>,
+    /// What the policy would do: "allow", "ask" or "refuse".
+    decision: &'static str,
+    reasons: Vec<Reason>,
+}
+
 impl Handler for Inspect {
     const NAME: &str = "inspect_x402";
     const TITLE: &str = "See what a resource costs";
     const DESCRIPTION: &str = "See what a web resource costs, without paying. Lists each of the seller's offers and whether the policy \
         would allow it, ask the card holder, or refuse it. The request is really sent, just with no payment.";
     const EFFECT: Effect = Effect::CallsOut;
+    type Data = OrFree<Offers>;
 
-    async fn run(self, agent: &AgentHandle) -> Result<Output> {
+    async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let call = arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?;
         let source = Source { wallet: self.wallet_id, network: self.network };
         let (version, description, offers, is_stable) =
             match agent.inspect(&call, &source, self.probe_twice.unwrap_or(false)).await? {
-                Inspection::Free(response) => return views::free(&response),
+                Inspection::Free(response) => return content::free(&response),
                 Inspection::Priced { version, description, offers, is_stable } => {
                     (version, description, offers, is_stable)
                 }
@@ -110,28 +149,32 @@ impl Handler for Inspect {
             Some(Verdict::Ask) => "No money moved. pay_x402 would ask the card holder first.",
             _ => "No money moved. pay_x402 would be refused, for the reasons given.",
         };
-        Ok(json!({
-            "x402Version": version,
-            "description": description,
-            "currency": agent.agent().holder.currency,
-            "offers": offers.iter().map(offer).collect::<Vec<_>>(),
-            "stable": is_stable,
-            "next": next,
+        Ok(OrFree::Priced(Offers {
+            x402_version: version,
+            description,
+            currency: agent.agent().holder.currency,
+            offers: offers.into_iter().map(offer).collect(),
+            stable: is_stable,
+            next,
         })
         .into())
     }
 }
 
-fn offer(InspectedOffer { offer, terms, decision }: &InspectedOffer) -> Value {
+fn offer(InspectedOffer { offer, terms, decision }: InspectedOffer) -> Offer {
     let payable = offer.payable.as_ref().ok();
-    json!({
-        "scheme": offer.scheme,
-        "network": payable.map_or(offer.network.as_str(), |payable| payable.network.as_str()),
-        "amount": payable.map(|payable| payable.amount.decimal()),
-        "asset": payable.map(|payable| &payable.amount.symbol),
-        "payee": payable.map(|payable| payable.payee),
-        "value": terms.as_ref().and_then(|terms| terms.value),
-        "decision": match decision.verdict { Verdict::Allow => "allow", Verdict::Ask => "ask", Verdict::Refuse => "refuse" },
-        "reasons": decision.reasons,
-    })
+    Offer {
+        scheme: offer.scheme,
+        network: payable.map_or(offer.network, |payable| payable.network.to_string()),
+        amount: payable.map(|payable| payable.amount.decimal()),
+        asset: payable.map(|payable| payable.amount.symbol.clone()),
+        payee: payable.map(|payable| payable.payee),
+        value: terms.and_then(|terms| terms.value),
+        decision: match decision.verdict {
+            Verdict::Allow => "allow",
+            Verdict::Ask => "ask",
+            Verdict::Refuse => "refuse",
+        },
+        reasons: decision.reasons,
+    }
 }

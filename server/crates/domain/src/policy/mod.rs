@@ -14,6 +14,7 @@ pub use controls::Controls;
 pub use evaluate::{Cover, Decision, Familiarity, Mandate, Situation, Verdict, evaluate};
 pub use lease::{Lease, LeaseTerms};
 pub use payees::{BadPayee, Payee, Payees, Site};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use tightening::{CannotTighten, Limit, Tightening};
 
@@ -22,21 +23,21 @@ use crate::{ids::WalletId, money::Micros, network::NetworkId, time::Timestamp};
 /// Facilitators refuse a signature with under six seconds left, so a shorter life would be useless.
 pub const MIN_DEADLINE_SECONDS: u32 = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     AlwaysAsk,
     Autonomous,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OverLimit {
     Deny,
     Ask,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Protocol {
     X402,
@@ -59,7 +60,7 @@ impl Protocol {
 }
 
 /// Every field is required when read, so that a missing value can never mean "no limit".
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Policy {
     pub spending: bool,
@@ -74,6 +75,8 @@ pub struct Policy {
     pub over_limit: OverLimit,
     pub slippage_bps: u32,
     pub deadline_seconds: u32,
+    /// "any", or a list.
+    #[schemars(with = "Vec<String>", extend("type" = ["array", "string"]))]
     pub payees: Payees,
     pub protocols: BTreeSet<Protocol>,
     pub wallets: BTreeSet<WalletId>,

@@ -11,6 +11,8 @@ use crate::{address::Address, sanitize};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site(String);
 
+crate::schema_as_text!(Site);
+
 impl Site {
     pub fn of(url: &Url) -> Option<Self> {
         let host = url.host_str()?.trim_end_matches('.');

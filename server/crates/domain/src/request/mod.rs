@@ -11,14 +11,16 @@ mod transitions;
 use std::time::Duration;
 
 use alloy_primitives::{B256, Bytes};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use step::{Attempt, Authorization, Counted, Draw, Instrument, Landing, Step, StepState, Transaction};
 pub use transitions::{SellerAnswer, WrongState};
 
 use crate::{
+    gas::Fee,
     ids::{AgentId, LeaseId, RequestId, WalletId},
     intent::{Approval, Evidence},
-    money::{Currency, Micros},
+    money::{Currency, Micros, Units},
     network::NetworkId,
     policy::LeaseTerms,
     reason::Reason,
@@ -31,7 +33,7 @@ pub const APPROVAL_WINDOW: Duration = MINUTE.saturating_mul(30);
 /// How long after an approval an identical purchase is taken for a retry.
 const RETRY_WINDOW: Duration = MINUTE.saturating_mul(10);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Status {
     PendingApproval,
@@ -46,7 +48,7 @@ pub enum Status {
     Cancelled,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
     Pending,
@@ -231,6 +233,13 @@ impl Request {
             .zip(self.terms())
             .map(|(step, terms)| (&step.transfer, terms.value.map(|_| step.value)));
         signed.or_else(|| self.terms.as_ref().map(|terms| (&terms.transfer, terms.value)))
+    }
+
+    /// The network fee that the wallet pays, and how much of it has been.
+    pub fn fee(&self) -> Option<(&Fee, Option<Units>)> {
+        let step = self.steps().last();
+        let fee = step.map_or_else(|| self.terms()?.fee.as_ref(), |step| step.fee.as_ref())?;
+        Some((fee, step.and_then(Step::ending).map(|landing| landing.fee_paid)))
     }
 
     pub fn landing(&self) -> Option<&Landing> {

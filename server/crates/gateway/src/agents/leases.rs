@@ -19,6 +19,25 @@ async fn of(core: &Core, holder: &HolderId, agent: &AgentId) -> Result<Vec<Lease
     Ok(current)
 }
 
+pub(crate) async fn end_leases(lock: &mut Locked, agent: &AgentId) -> Result<()> {
+    let current = leases::current(&mut lock.tx, &lock.holder.id, lock.now).await?;
+    for lease in current.iter().filter(|lease| lease.agent == *agent) {
+        end(lock, &lease.id).await?;
+    }
+    Ok(())
+}
+
+async fn end(lock: &mut Locked, id: &LeaseId) -> Result<()> {
+    if sql!("DELETE FROM leases WHERE id = $1 AND holder_id = $2", id, &lock.holder.id)
+        .execute(&mut lock.tx)
+        .await?
+        > 0
+    {
+        lock.record(&Event::LeaseEnded { lease: id })?;
+    }
+    Ok(())
+}
+
 impl AgentHandle {
     pub async fn leases(&self) -> Result<Vec<Lease>> {
         if self.agent.holder.leases_until <= self.now() {
@@ -35,13 +54,7 @@ impl HolderHandle {
 
     pub async fn end_lease(&self, id: &LeaseId) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
-        if sql!("DELETE FROM leases WHERE id = $1 AND holder_id = $2", id, &self.holder.id)
-            .execute(&mut lock.tx)
-            .await?
-            > 0
-        {
-            lock.record(&Event::LeaseEnded { lease: id })?;
-        }
+        end(&mut lock, id).await?;
         lock.commit().await
     }
 }

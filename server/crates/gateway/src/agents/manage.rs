@@ -1,10 +1,8 @@
 //! The holder makes, lists, re-scopes and revokes agents.
 
-use std::time::Duration;
-
 use purser_domain::{
     audit::Event,
-    ids::{AgentId, ClientId},
+    ids::AgentId,
     intent::{Evidence, Intent},
     policy::Policy,
     sanitize,
@@ -17,27 +15,24 @@ use crate::{
     gateway::Core,
     holders::Proof,
     ledger::{Command, Locked},
-    oauth,
-    secrets::Token,
+    oauth::Connection,
 };
 
 pub(crate) async fn insert(
     core: &Core,
     lock: &mut Locked,
     name: &str,
-    client: Option<&ClientId>,
+    connection: Option<&Connection>,
     policy: &Policy,
     evidence: &Evidence,
 ) -> Result<AgentId> {
     let id = AgentId::new(lock.now, core.entropy.bytes());
-    sql!(
-        "INSERT INTO agents (id, holder_id, client_id, name, policy, tightening, policy_revision, created_at)
-         VALUES ($1, $2, $3, $4, $5, '{}', 0, $6)",
+    let client = connection.map(|connection| &connection.client.id);
+    sql!("INSERT INTO agents (id, holder_id, client_id, redirect_uri, name, policy, tightening, policy_revision, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, '{}', 0, $7)",
         &id,
         &lock.holder.id,
-        client,
-        name,
-        serde_json::to_string(policy)?,
+        client, connection.map(|connection| connection.redirect_uri.as_str()), name, serde_json::to_string(policy)?,
         lock.now
     )
     .execute(&mut lock.tx)
@@ -86,26 +81,6 @@ impl HolderHandle {
         }
     }
 
-    /// An agent that carries one bearer token instead of going through OAuth.
-    pub async fn create_agent(
-        &self,
-        name: &str,
-        policy: &Policy,
-        lifetime: Duration,
-        proof: Proof,
-    ) -> Result<(AgentId, Token)> {
-        let name = Some(sanitize::line(name, 60))
-            .filter(|name| !name.is_empty())
-            .ok_or_else(|| Error::invalid("An agent needs a name."))?;
-        self.check_policy(policy).await?;
-        let evidence = self.prove(&Intent::CreateAgent { name: &name, policy }, proof).await?;
-        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
-        let id = insert(&self.core, &mut lock, &name, None, policy, &evidence).await?;
-        let token = oauth::issue_access_token(&self.core, &mut lock, &id, lifetime).await?;
-        lock.commit().await?;
-        Ok((id, token))
-    }
-
     /// Replaces the policy that had `revision`. Widening needs a passkey; tightening does not.
     pub async fn set_policy(&self, id: &AgentId, revision: i64, policy: &Policy, proof: Proof) -> Result<()> {
         let agent = self.agent(id).await?;
@@ -130,6 +105,13 @@ impl HolderHandle {
 
     /// Ends the agent's tokens and its unsigned requests. A signature that has left cannot be recalled.
     pub async fn revoke_agent(&self, id: &AgentId) -> Result<()> {
-        self.core.submit(&self.holder.id, Command::RevokeAgent(id.clone())).await.map(drop)
+        self.core.submit(&self.holder.id, Command::RevokeAgent(id.clone())).await?;
+        // The holder's own revocation is final, even of an agent that was already disconnected.
+        let seal = sql!(
+            "UPDATE agents SET is_disconnected = 0 WHERE id = $1 AND holder_id = $2",
+            id,
+            &self.holder.id
+        );
+        self.core.db.write(seal).await.map(drop)
     }
 }

@@ -1,10 +1,13 @@
 //! Agents: who they are, what they may see, and how their holder manages them.
 
+mod access;
 mod leases;
 mod manage;
 mod scope;
 mod tighten;
 
+pub use access::Access;
+pub(crate) use leases::end_leases;
 pub(crate) use manage::insert;
 use purser_domain::{
     ids::AgentId,
@@ -14,7 +17,7 @@ use purser_domain::{
 pub use scope::Spending;
 
 use crate::{
-    AgentHandle, Error, Result, Visitor,
+    AgentHandle, Error, Result, Settings, Visitor,
     db::{Conn, Sql, sql},
     gateway::Core,
     holders::Holder,
@@ -41,7 +44,7 @@ pub struct Agent {
 macro_rules! query {
     ($condition:literal) => {
         concat!(
-            "SELECT h.id, h.currency, h.controls, h.leases_until,
+            "SELECT h.id, h.currency, h.controls, h.leases_until, h.email,
                 a.id, a.name, a.policy, a.tightening, a.policy_revision, a.created_at, a.revoked_at
              FROM agents a JOIN holders h ON h.id = a.holder_id WHERE ",
             $condition
@@ -56,6 +59,7 @@ pub(crate) async fn select<'a>(query: Sql, conn: impl Into<Conn<'a>>) -> Result<
         currency,
         controls,
         leases_until,
+        email,
         id,
         name,
         granted,
@@ -63,15 +67,17 @@ pub(crate) async fn select<'a>(query: Sql, conn: impl Into<Conn<'a>>) -> Result<
         policy_revision,
         created_at,
         revoked_at,
-    ): (_, _, _, _, AgentId, _, String, String, _, _, _)| {
+    ): (_, _, _, _, _, AgentId, _, String, String, _, _, _)| {
         let read = || Ok((serde_json::from_str(&granted)?, serde_json::from_str(&tightening)?));
         let (granted, tightening): (Policy, Tightening) =
             read().unwrap_or_else(|error: serde_json::Error| {
                 tracing::error!(agent = %id, %error, "an unreadable policy is taken as closed");
                 (Policy::closed([].into(), [].into()), Tightening::default())
             });
-        let (holder, policy) =
-            (Holder::from((holder, currency, controls, leases_until)), tightening.applied_to(&granted));
+        let (holder, policy) = (
+            Holder::from((holder, currency, controls, leases_until, email)),
+            tightening.applied_to(&granted),
+        );
         Agent { id, holder, name, granted, tightening, policy, policy_revision, created_at, revoked_at }
     };
     Ok(query.all(conn).await?.into_iter().map(agent).collect())
@@ -81,6 +87,11 @@ const STALE: Error =
     Error::Conflict("This policy was changed elsewhere, or its agent revoked. Reload the page to see it.");
 
 impl Agent {
+    /// Whether the holder or the operator has said stop.
+    pub(crate) fn is_stopped(&self, settings: &Settings) -> bool {
+        self.revoked_at.is_some() || self.holder.controls.frozen || !settings.admits(&self.holder)
+    }
+
     pub(crate) async fn load(core: &Core, id: &AgentId) -> Result<Self> {
         select(sql!(query!("a.id = $1"), id), &core.db).await?.pop().ok_or(Error::NotFound("agent"))
     }
@@ -133,6 +144,7 @@ impl Visitor {
         Ok(select(query, &self.core.db)
             .await?
             .pop()
+            .filter(|agent| self.settings().admits(&agent.holder))
             .map(|agent| AgentHandle { core: self.core.clone(), agent: agent.into() }))
     }
 }

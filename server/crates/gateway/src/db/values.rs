@@ -3,7 +3,7 @@
 use purser_domain::{
     B256,
     address::Address,
-    ids::{AgentId, ClientId, ConnectionId, DeviceId, HolderId, LeaseId, RequestId, WalletId},
+    ids::{AgentId, ClientId, ConnectionId, DeviceId, HolderId, LeaseId, RequestId, SessionId, WalletId},
     money::{Currency, Micros, Units},
     network::{NetworkId, Realm},
     time::Timestamp,
@@ -96,7 +96,18 @@ macro_rules! identifier {
 }
 
 native_column!(i64, String, Vec<u8>);
-identifier!(AgentId, ClientId, ConnectionId, DeviceId, HolderId, LeaseId, NetworkId, RequestId, WalletId);
+identifier!(
+    AgentId,
+    ClientId,
+    ConnectionId,
+    DeviceId,
+    HolderId,
+    LeaseId,
+    NetworkId,
+    RequestId,
+    SessionId,
+    WalletId
+);
 
 column! {
     u64 => i64, |value| value.try_into().map_err(Error::internal);
@@ -105,6 +116,7 @@ column! {
     Micros => i64, |value| Ok(Micros::new(value)?);
     Units => String, from_text;
     Address => String, from_text;
+    url::Url => String, from_text;
     Realm => String, from_text;
     Currency => String, from_text;
     B256 => Vec<u8>, |bytes| B256::try_from(bytes.as_slice()).map_err(Error::internal);
@@ -160,4 +172,4 @@ tuple!(A 0, B 1, C 2, D 3, E 4, F 5);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8);
-tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10);
+tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11);

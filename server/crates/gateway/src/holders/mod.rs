@@ -3,50 +3,61 @@
 mod backup;
 mod ceremonies;
 mod controls;
+mod links;
+mod openid;
 mod passkeys;
+mod recovery;
 mod sessions;
 mod sign_up;
 mod wallets;
 
+use std::sync::Arc;
+
 pub use backup::ASKED_WORDS;
 pub(crate) use ceremonies::RelyingParty;
 pub use ceremonies::{Answer, Prompt};
+pub(crate) use openid::Provider;
+pub use openid::{Arrival, Callback, Departure, ProviderSettings};
 pub use passkeys::{Passkey, Proof};
-use std::sync::Arc;
 
 use purser_domain::{ids::HolderId, money::Currency, policy::Controls, time::Timestamp};
-pub use sessions::Session;
+pub use sessions::{Session, SignedIn};
 pub use sign_up::NewHolder;
 pub use wallets::Wallet;
 pub(crate) use wallets::{Keyring, OpenWallet};
 
 use crate::{Error, HolderHandle, Operator, Result, db::sql, gateway::Core};
 
+const NOT_ADMITTED: Error = Error::Denied(
+    "This account's address is no longer on this server's list. Only its operator can put it back.",
+);
+
 #[derive(Clone, Debug)]
 pub struct Holder {
     pub id: HolderId,
     pub currency: Currency,
     pub controls: Controls,
+    pub email: Option<String>,
     pub(crate) leases_until: Timestamp,
 }
 
-/// A holder's `id, currency, controls, leases_until`.
-pub(crate) type HolderRow = (HolderId, Currency, String, Timestamp);
+/// A holder's `id, currency, controls, leases_until, email`.
+pub(crate) type HolderRow = (HolderId, Currency, String, Timestamp, Option<String>);
 
 impl From<HolderRow> for Holder {
-    fn from((id, currency, controls, leases_until): HolderRow) -> Self {
+    fn from((id, currency, controls, leases_until, email): HolderRow) -> Self {
         let controls = serde_json::from_str(&controls).unwrap_or_else(|error| {
             tracing::error!(holder = %id, %error, "unreadable controls are taken as frozen");
             Controls::SHUT
         });
-        Self { id, currency, controls, leases_until }
+        Self { id, currency, controls, leases_until, email }
     }
 }
 
 impl Holder {
     pub(crate) async fn load(core: &Core, id: &HolderId) -> Result<Self> {
         let row: Option<HolderRow> =
-            sql!("SELECT id, currency, controls, leases_until FROM holders WHERE id = $1", id)
+            sql!("SELECT id, currency, controls, leases_until, email FROM holders WHERE id = $1", id)
                 .optional(&core.db)
                 .await?;
         row.map(Self::from).ok_or(Error::NotFound("holder"))
@@ -63,10 +74,27 @@ impl HolderHandle {
     }
 }
 
+/// What the operator is shown of a holder.
+pub struct Listing {
+    pub id: HolderId,
+    pub name: String,
+    pub email: Option<String>,
+    pub created_at: Timestamp,
+}
+
 impl Operator {
+    pub async fn holders(&self) -> Result<Vec<Listing>> {
+        let rows =
+            sql!("SELECT id, name, email, created_at FROM holders ORDER BY id").all(&self.core.db).await?;
+        Ok(rows
+            .into_iter()
+            .map(|(id, name, email, created_at)| Listing { id, name, email, created_at })
+            .collect())
+    }
+
     pub async fn newest_holder(&self) -> Result<Option<HolderHandle>> {
         let newest: Option<HolderRow> =
-            sql!("SELECT id, currency, controls, leases_until FROM holders ORDER BY id DESC LIMIT 1")
+            sql!("SELECT id, currency, controls, leases_until, email FROM holders ORDER BY id DESC LIMIT 1")
                 .optional(&self.core.db)
                 .await?;
         Ok(newest.map(|row| Holder::from(row).handle(&self.core)))

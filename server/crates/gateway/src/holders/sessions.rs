@@ -3,88 +3,160 @@
 use std::time::Duration;
 
 use http::HeaderMap;
-use purser_domain::{audit::Event, intent::Intent, time::DAY};
+use purser_domain::{
+    B256,
+    audit::{Event, SignInMethod},
+    ids::SessionId,
+    intent::Intent,
+    time::{DAY, Timestamp},
+};
 
-use super::{Answer, Holder, HolderRow};
+use super::{Answer, Holder, HolderRow, NOT_ADMITTED};
 use crate::{
-    HolderHandle, Operator, Result, Visitor,
-    db::sql,
+    Caller, HolderHandle, Operator, Result, Visitor,
+    db::{Json, sql},
     gateway::Core,
     ledger::Locked,
+    push,
     secrets::{Token, hash_token},
 };
 
 const LIFETIME: Duration = DAY.saturating_mul(30);
 const COOKIE: &str = "session";
+/// Past this the oldest is ended, so that the list stays one that a holder can check.
+const MAX_SESSIONS: i64 = 50;
 
 /// A `Set-Cookie` value that starts or ends a session.
 pub struct Session(pub String);
 
-pub(super) async fn start(core: &Core, mut lock: Locked) -> Result<Session> {
-    let token = Token::new("pss", &*core.entropy);
+#[derive(Clone, Debug)]
+pub struct SignedIn {
+    pub id: SessionId,
+    pub browser: String,
+    pub method: SignInMethod,
+    pub created_at: Timestamp,
+    pub is_current: bool,
+}
+
+pub(super) fn presented(core: &Core, headers: &HeaderMap) -> Option<B256> {
+    core.settings.public_url.read_cookie(COOKIE, headers).map(|token| hash_token(&token))
+}
+
+pub(super) async fn start(
+    core: &Core,
+    mut lock: Locked,
+    method: SignInMethod,
+    caller: &Caller,
+) -> Result<Session> {
+    if !core.settings.admits(&lock.holder) {
+        return Err(NOT_ADMITTED);
+    }
+    let (id, token) = (SessionId::new(lock.now, core.entropy.bytes()), Token::new("pss", &*core.entropy));
     sql!(
-        "INSERT INTO sessions (token_hash, holder_id, expires_at) VALUES ($1, $2, $3)",
-        token.hash(),
+        "DELETE FROM sessions WHERE holder_id = $1
+            AND id NOT IN (SELECT id FROM sessions WHERE holder_id = $1 ORDER BY id DESC LIMIT $2)",
         &lock.holder.id,
-        lock.now + LIFETIME
+        MAX_SESSIONS - 1
     )
     .execute(&mut lock.tx)
     .await?;
-    lock.record(&Event::SignedIn)?;
+    sql!(
+        "INSERT INTO sessions (token_hash, id, holder_id, browser, method, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        token.hash(),
+        &id,
+        &lock.holder.id,
+        caller.browser(),
+        serde_json::to_string(&method)?,
+        lock.now,
+        lock.now + LIFETIME
+    ).execute(&mut lock.tx).await?;
+    lock.record(&Event::SignedIn { session: &id, method })?;
     lock.commit().await?;
     Ok(Session(core.settings.public_url.set_cookie(COOKIE, token.expose(), LIFETIME)))
 }
 
+/// Devices go too: whoever had a session could have added one, and would go on hearing of every request.
+pub(super) async fn end_all(lock: &mut Locked) -> Result<()> {
+    sql!("DELETE FROM sessions WHERE holder_id = $1", &lock.holder.id).execute(&mut lock.tx).await?;
+    push::remove_all_devices(lock).await?;
+    lock.record(&Event::SignedOutEverywhere)
+}
+
 impl Visitor {
-    pub async fn sign_in(&self, answer: Option<Answer>) -> Result<Session> {
+    pub async fn sign_in(&self, answer: Option<Answer>, caller: &Caller) -> Result<Session> {
         let Some(Answer::Get { nonce, credential }) = answer else {
             return Err(self.core.prompt_assertion(&Intent::SignIn, Vec::new()).await?);
         };
         let (holder, _) = self.core.verify_assertion(&Intent::SignIn, nonce, &credential).await?;
-        start(&self.core, Locked::take(&self.core, &holder).await?).await
+        start(&self.core, Locked::take(&self.core, &holder).await?, SignInMethod::Passkey, caller).await
     }
 
     /// The holder whose session cookie is among `headers`.
     pub async fn authenticate_holder(&self, headers: &HeaderMap) -> Result<Option<HolderHandle>> {
-        let Some(token) = self.settings().public_url.read_cookie(COOKIE, headers) else { return Ok(None) };
+        let Some(hash) = presented(&self.core, headers) else { return Ok(None) };
         let query = sql!(
-            "SELECT h.id, h.currency, h.controls, h.leases_until FROM sessions s JOIN holders h ON h.id = s.holder_id WHERE s.token_hash = $1 AND s.expires_at > $2",
-            hash_token(&token),
-            self.now()
+            "SELECT h.id, h.currency, h.controls, h.leases_until, h.email FROM sessions s JOIN holders h ON h.id = s.holder_id
+             WHERE s.token_hash = $1 AND s.expires_at > $2",
+            hash, self.now()
         );
-        let handle = |row: HolderRow| Holder::from(row).handle(&self.core);
-        Ok(query.optional(&self.core.db).await?.map(handle))
+        let holder = query.optional::<HolderRow>(&self.core.db).await?.map(Holder::from);
+        Ok(holder.filter(|holder| self.settings().admits(holder)).map(|holder| holder.handle(&self.core)))
     }
 }
 
 impl HolderHandle {
-    pub async fn sign_out(&self, headers: &HeaderMap) -> Result<Session> {
-        let url = &self.settings().public_url;
-        let token = url.read_cookie(COOKIE, headers).unwrap_or_default();
+    fn signed_out(&self) -> Session {
+        Session(self.settings().public_url.set_cookie(COOKIE, "", Duration::ZERO))
+    }
+
+    /// Newest first.
+    pub async fn sessions(&self, headers: &HeaderMap) -> Result<Vec<SignedIn>> {
+        let current = presented(&self.core, headers);
+        let query = sql!(
+            "SELECT id, browser, method, created_at, token_hash FROM sessions WHERE holder_id = $1 AND expires_at > $2 ORDER BY id DESC",
+            &self.holder.id,
+            self.now()
+        );
+        let session = |(id, browser, Json(method), created_at, hash)| SignedIn {
+            id,
+            browser,
+            method,
+            created_at,
+            is_current: Some(hash) == current,
+        };
+        Ok(query.all(&self.core.db).await?.into_iter().map(session).collect())
+    }
+
+    pub async fn end_session(&self, id: &SessionId) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
-        sql!(
-            "DELETE FROM sessions WHERE token_hash = $1 AND holder_id = $2",
-            hash_token(&token),
-            &self.holder.id
-        )
-        .execute(&mut lock.tx)
-        .await?;
-        lock.record(&Event::SignedOut)?;
-        lock.commit().await?;
-        Ok(Session(url.set_cookie(COOKIE, "", Duration::ZERO)))
+        if sql!("DELETE FROM sessions WHERE id = $1 AND holder_id = $2", id, &self.holder.id)
+            .execute(&mut lock.tx)
+            .await?
+            > 0
+        {
+            lock.record(&Event::SignedOut { session: id })?;
+        }
+        lock.commit().await
+    }
+
+    pub async fn sign_out(&self, headers: &HeaderMap) -> Result<Session> {
+        if let Some(current) = self.sessions(headers).await?.into_iter().find(|session| session.is_current) {
+            self.end_session(&current.id).await?;
+        }
+        Ok(self.signed_out())
+    }
+
+    pub async fn sign_out_everywhere(&self) -> Result<Session> {
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        end_all(&mut lock).await?;
+        lock.commit().await.map(|()| self.signed_out())
     }
 }
 
 impl Operator {
-    pub async fn end_sessions(&self, holder: &HolderHandle) -> Result<()> {
-        let mut lock = Locked::take(&self.core, &holder.holder.id).await?;
-        sql!("DELETE FROM sessions WHERE holder_id = $1", &holder.holder.id).execute(&mut lock.tx).await?;
-        lock.record(&Event::SignedOut)?;
-        lock.commit().await
-    }
-
     /// Signs a holder in without a passkey.
-    pub async fn start_session(&self, holder: &HolderHandle) -> Result<Session> {
-        start(&self.core, Locked::take(&self.core, &holder.holder.id).await?).await
+    pub async fn start_session(&self, holder: &HolderHandle, caller: &Caller) -> Result<Session> {
+        start(&self.core, Locked::take(&self.core, &holder.holder.id).await?, SignInMethod::Link, caller)
+            .await
     }
 }

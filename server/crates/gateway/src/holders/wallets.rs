@@ -128,9 +128,7 @@ impl HolderHandle {
     }
 
     pub async fn add_wallet(&self, name: &str) -> Result<()> {
-        let name = Some(sanitize::line(name, 40))
-            .filter(|name| !name.is_empty())
-            .ok_or_else(|| Error::invalid("Give the wallet a name."))?;
+        let name = sanitize::name(name, 40).ok_or_else(|| Error::invalid("Give the wallet a name."))?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         insert(&self.core, &mut lock, &name).await?;
         lock.commit().await

@@ -9,7 +9,7 @@ impl Workers {
         let now = self.now();
         for statement in [
             sql!("DELETE FROM challenges WHERE expires_at <= $1", now),
-            sql!("DELETE FROM invitations WHERE expires_at <= $1", now),
+            sql!("DELETE FROM links WHERE expires_at <= $1", now),
             sql!("DELETE FROM sessions WHERE expires_at <= $1", now),
             sql!("DELETE FROM leases WHERE expires_at <= $1", now),
             sql!("DELETE FROM tokens WHERE expires_at <= $1", now),
@@ -17,10 +17,10 @@ impl Workers {
             // Kept for a while, so that a code used twice is still recognised.
             sql!("DELETE FROM connections WHERE expires_at <= $1", now - DAY),
             sql!(
-                "DELETE FROM clients WHERE created_at <= $1
+                "DELETE FROM clients WHERE stored_at <= $1
                  AND NOT EXISTS (SELECT 1 FROM agents WHERE client_id = clients.id)
                  AND id NOT IN (SELECT client_id FROM connections)",
-                now - DAY * 30
+                now - DAY * 7
             ),
             sql!("DELETE FROM budget_marks WHERE minute < $1", Windows::at(now - DAY).month_from_minute),
         ] {

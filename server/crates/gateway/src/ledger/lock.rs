@@ -32,15 +32,15 @@ impl Locked {
 
     pub async fn within(core: &Core, mut tx: Tx, holder: &HolderId) -> Result<Self> {
         let select = if tx.is_postgres() {
-            "SELECT currency, controls, leases_until, audit_sequence, audit_hash FROM holders WHERE id = $1 FOR NO KEY UPDATE"
+            "SELECT currency, controls, leases_until, email, audit_sequence, audit_hash FROM holders WHERE id = $1 FOR NO KEY UPDATE"
         } else {
-            "SELECT currency, controls, leases_until, audit_sequence, audit_hash FROM holders WHERE id = $1"
+            "SELECT currency, controls, leases_until, email, audit_sequence, audit_hash FROM holders WHERE id = $1"
         };
-        let (currency, controls, leases_until, sequence, hash) =
+        let (currency, controls, leases_until, email, sequence, hash) =
             sql!(select, holder).optional(&mut tx).await?.ok_or(Error::NotFound("holder"))?;
         Ok(Self {
             tx,
-            holder: Holder::from((holder.clone(), currency, controls, leases_until)),
+            holder: Holder::from((holder.clone(), currency, controls, leases_until, email)),
             now: core.now(),
             head: Head { sequence, hash },
             events: AUDIT.rows(),

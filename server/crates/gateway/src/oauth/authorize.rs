@@ -12,10 +12,12 @@ use purser_domain::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Client, OAuthError, check_resource, redirects};
+use super::{Client, OAuthError, check_resource, client_id, clients::is_document_url, documents, redirects};
 use crate::{
-    Error, Result, Visitor,
+    Caller, Error, Result, Visitor,
     db::sql,
+    gateway::Core,
+    network_of,
     secrets::{Token, hash_token},
 };
 
@@ -36,9 +38,29 @@ pub struct AuthorizeRequest {
 
 pub enum Consent {
     /// Show this page, and set the cookie that makes this browser the only one that can collect.
-    Waiting { code: String, client_name: String, redirect_uri: Url, set_cookie: String },
+    Waiting { code: String, client_label: String, redirect_uri: Url, set_cookie: String },
     /// Send the browser back to the client, with a code or an error.
     Finished(Url),
+}
+
+/// Where a caller is, in a form that can be stored and compared.
+pub(super) struct Origin {
+    pub browser: String,
+    pub cookie: Option<B256>,
+    pub network: Option<B256>,
+}
+
+impl Origin {
+    pub fn of(core: &Core, caller: &Caller, fresh_cookie: Option<&str>) -> Self {
+        let sent = core.settings.public_url.read_cookie(COOKIE, &caller.headers);
+        Self {
+            browser: caller.browser(),
+            cookie: fresh_cookie.or(sent.as_deref()).map(hash_token),
+            network: caller
+                .address
+                .map(|address| core.vault.digest("network", network_of(address).to_string().as_bytes())),
+        }
+    }
 }
 
 impl Visitor {
@@ -46,17 +68,20 @@ impl Visitor {
     pub async fn authorize(
         &self,
         request: &AuthorizeRequest,
-        headers: &HeaderMap,
+        caller: &Caller,
     ) -> Result<Consent, OAuthError> {
-        let (client, redirect_uri) = self.destination(request).await?;
+        let url = &self.settings().public_url;
+        let cookie = url
+            .read_cookie(COOKIE, &caller.headers)
+            .unwrap_or_else(|| Token::new("pbr", &*self.core.entropy).expose().to_owned());
+        let key = browser_hash(&cookie, request)?;
+        let stage = self.stage(key).await?;
+        let (client, redirect_uri) = self.destination(request, stage.is_some()).await?;
         let finish = |pairs: &[(&str, &str)]| {
-            let mut url = redirect_uri.clone();
+            let mut back = redirect_uri.clone();
             let state = request.state.as_deref().map(|state| ("state", state));
-            url.query_pairs_mut()
-                .extend_pairs(pairs)
-                .extend_pairs(state)
-                .append_pair("iss", self.settings().public_url.origin());
-            Consent::Finished(url)
+            back.query_pairs_mut().extend_pairs(pairs).extend_pairs(state).append_pair("iss", url.origin());
+            Consent::Finished(back)
         };
         let challenge = match self.check(request) {
             Ok(challenge) => challenge,
@@ -66,12 +91,7 @@ impl Visitor {
             Err(other) => return Err(other),
         };
 
-        let url = &self.settings().public_url;
-        let browser = url
-            .read_cookie(COOKIE, headers)
-            .unwrap_or_else(|| Token::new("pbr", &*self.core.entropy).expose().to_owned());
-        let key = browser_hash(&browser, request)?;
-        let code = match self.stage(key).await? {
+        let code = match stage {
             Some((stage, code)) if stage == "waiting" => code,
             Some((stage, _))
                 if stage == "approved"
@@ -86,13 +106,22 @@ impl Visitor {
                     ("error_description", "The card holder declined."),
                 ]));
             }
-            _ => self.start(key, &client.id, &redirect_uri, challenge).await?,
+            _ => {
+                self.start(
+                    key,
+                    &client.id,
+                    &redirect_uri,
+                    challenge,
+                    Origin::of(&self.core, caller, Some(&cookie)),
+                )
+                .await?
+            }
         };
         Ok(Consent::Waiting {
             code,
-            client_name: client.name,
+            client_label: client.label(),
             redirect_uri,
-            set_cookie: url.set_cookie(COOKIE, &browser, HOUR),
+            set_cookie: url.set_cookie(COOKIE, &cookie, HOUR),
         })
     }
 
@@ -110,14 +139,25 @@ impl Visitor {
             .map(|(_, code)| code))
     }
 
-    async fn destination(&self, request: &AuthorizeRequest) -> Result<(Client, Url), OAuthError> {
-        let id = ClientId::from(request.client_id.as_deref().unwrap_or_default());
-        let client = Client::load(&self.core, &id).await?.ok_or_else(|| {
-            OAuthError::new(
-                "invalid_client",
-                "This client is not registered here. Remove Purser from it and add it again.",
-            )
-        })?;
+    /// A connection under way goes on with the document that it began with.
+    async fn destination(
+        &self,
+        request: &AuthorizeRequest,
+        is_under_way: bool,
+    ) -> Result<(Client, Url), OAuthError> {
+        let presented = request.client_id.as_deref().unwrap_or_default();
+        let client = match Client::load(&self.core, &client_id(presented)).await? {
+            stored if is_document_url(presented) && !is_under_way => {
+                documents::resolve(&self.core, presented, stored).await?
+            }
+            Some(stored) if is_under_way || stored.domain.is_none() => stored,
+            _ => {
+                return Err(OAuthError::new(
+                    "invalid_client",
+                    "This client is not registered here. Remove Purser from it and add it again.",
+                ));
+            }
+        };
         let requested = match (&request.redirect_uri, client.redirect_uris.as_slice()) {
             (Some(text), _) => Url::parse(text).ok(),
             (None, [only]) => Some(only.clone()),
@@ -125,10 +165,12 @@ impl Visitor {
         };
         let redirect_uri = requested
             .filter(|url| client.redirect_uris.iter().any(|registered| redirects::matches(registered, url)))
-            .filter(|url| redirects::is_allowed(url, &self.settings().redirect_uris))
             .ok_or_else(|| {
                 OAuthError::new("invalid_request", "The redirect_uri is not one that this client may use.")
             })?;
+        if !redirects::is_allowed(&redirect_uri, &self.settings().clients.redirect_uris) {
+            return Err(OAuthError::new("invalid_request", redirects::not_allowed(redirect_uri.as_str())));
+        }
         Ok((client, redirect_uri))
     }
 
@@ -166,6 +208,7 @@ impl Visitor {
         client: &ClientId,
         redirect_uri: &Url,
         challenge: &str,
+        origin: Origin,
     ) -> Result<String> {
         let (now, mut tx) = (self.now(), self.core.db.begin().await?);
         sql!("DELETE FROM connections WHERE browser_hash = $1 AND expires_at <= $2", key, now)
@@ -174,10 +217,15 @@ impl Visitor {
         // A code may be taken already, or another load of this page may have got there first.
         for _ in 0..5 {
             sql!(
-                "INSERT INTO connections (id, browser_hash, user_code, client_id, redirect_uri, code_challenge, stage, created_at, expires_at)
-                 VALUES ($1, $2, $3, $4, $5, $6, 'waiting', $7, $8) ON CONFLICT DO NOTHING",
+                "INSERT INTO connections (id, browser_hash, user_code, client_id, redirect_uri, code_challenge, stage, created_at, expires_at,
+                    browser, cookie_hash, network_hash)
+                 VALUES ($1, $2, $3, $4, $5, $6, 'waiting', $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING",
                 &ConnectionId::new(now, self.core.entropy.bytes()), key, UserCode::new(self.core.entropy.bytes()).as_str(),
-                client, redirect_uri.as_str(), challenge, now, now + CODE_LIFETIME
+                client, redirect_uri.as_str(), challenge, now,
+                now + CODE_LIFETIME,
+                origin.browser.as_str(),
+                origin.cookie,
+                origin.network
             ).execute(&mut tx).await?;
             if let Some(code) = sql!("SELECT user_code FROM connections WHERE browser_hash = $1", key)
                 .optional(&mut tx)

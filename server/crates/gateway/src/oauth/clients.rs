@@ -1,31 +1,86 @@
-//! Dynamic client registration (RFC 7591). Every client is public and proves itself with PKCE.
+//! OAuth clients: those that register (RFC 7591), and those that a metadata document describes.
+//! Every client is public and proves itself with PKCE.
 
-use purser_domain::{ids::ClientId, sanitize};
+use purser_domain::{ids::ClientId, sanitize, time::Timestamp};
 use url::Url;
 
 use super::{OAuthError, redirects};
 use crate::{
-    Error, Result, Visitor,
+    Result, Visitor,
     db::{Json, sql},
     gateway::Core,
+    secrets::hash_token,
 };
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_REDIRECT_BYTES: usize = 512;
+/// A name with one of these could pass for `name · domain`.
+const DOTS: [char; 8] = ['·', '·', '•', '‧', '∙', '⋅', '・', '･'];
 
 #[derive(Clone, Debug)]
 pub struct Client {
     pub id: ClientId,
-    /// The client's own claim. Nothing has verified it.
+    /// The client's own claim.
     pub name: String,
+    /// The host that serves its metadata document. Nothing vouches for a client that has none.
+    pub domain: Option<String>,
     pub redirect_uris: Vec<Url>,
+    /// When its document should be fetched again.
+    pub(super) fresh_until: Timestamp,
+}
+
+pub(super) fn is_document_url(presented: &str) -> bool {
+    presented.contains("://")
+}
+
+/// What a `client_id` parameter names. A document's URL is compared byte for byte.
+pub fn client_id(presented: &str) -> ClientId {
+    if is_document_url(presented) {
+        format!("doc_{:x}", hash_token(presented)).as_str().into()
+    } else {
+        presented.into()
+    }
+}
+
+pub(super) fn clean_name(claimed: Option<&str>) -> String {
+    claimed
+        .and_then(|name| sanitize::name(&name.replace(DOTS, " "), 60))
+        .unwrap_or_else(|| "Unnamed client".into())
+}
+
+pub(crate) fn label(name: &str, domain: Option<&str>) -> String {
+    domain.map_or_else(|| format!("{name} (unverified)"), |domain| format!("{name} · {domain}"))
 }
 
 impl Client {
+    pub fn label(&self) -> String {
+        label(&self.name, self.domain.as_deref())
+    }
+
     pub(super) async fn load(core: &Core, id: &ClientId) -> Result<Option<Self>> {
-        let row =
-            sql!("SELECT name, redirect_uris FROM clients WHERE id = $1", id).optional(&core.db).await?;
-        Ok(row.map(|(name, Json(redirect_uris))| Self { id: id.clone(), name, redirect_uris }))
+        let query = sql!("SELECT name, domain, redirect_uris, fresh_until FROM clients WHERE id = $1", id);
+        Ok(query.optional(&core.db).await?.map(|(name, domain, Json(redirect_uris), fresh_until)| Self {
+            id: id.clone(),
+            name,
+            domain,
+            redirect_uris,
+            fresh_until,
+        }))
+    }
+
+    pub(super) async fn store(&self, core: &Core) -> Result<()> {
+        let upsert = sql!(
+            "INSERT INTO clients (id, name, domain, redirect_uris, fresh_until, stored_at) VALUES ($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (id) DO UPDATE SET name = excluded.name, redirect_uris = excluded.redirect_uris,
+                fresh_until = excluded.fresh_until, stored_at = excluded.stored_at",
+            &self.id,
+            self.name.as_str(),
+            self.domain.as_deref(),
+            serde_json::to_string(&self.redirect_uris)?,
+            self.fresh_until,
+            core.now()
+        );
+        core.db.write(upsert).await.map(drop)
     }
 }
 
@@ -40,29 +95,17 @@ impl Visitor {
         }
         let check = |text: &String| {
             let url = Url::parse(text).ok().filter(|url| url.as_str().len() <= MAX_REDIRECT_BYTES);
-            url.filter(|url| redirects::is_allowed(url, &self.settings().redirect_uris)).ok_or_else(|| {
-                let shown = sanitize::line(text, 200);
-                OAuthError::new("invalid_redirect_uri", format!("{shown} is not loopback or a known client's callback. This server's operator can add it to redirect_uris."))
-            })
+            url.filter(|url| redirects::is_allowed(url, &self.settings().clients.redirect_uris))
+                .ok_or_else(|| OAuthError::new("invalid_redirect_uri", redirects::not_allowed(text)))
         };
         let client = Client {
             id: ClientId::new(self.now(), self.core.entropy.bytes()),
-            name: name
-                .map(|name| sanitize::line(name, 60))
-                .filter(|name| !name.is_empty())
-                .unwrap_or_else(|| "Unnamed client".into()),
+            name: clean_name(name),
+            domain: None,
             redirect_uris: redirect_uris.iter().map(check).collect::<Result<_, _>>()?,
+            fresh_until: Timestamp::NEVER,
         };
-        self.core
-            .db
-            .write(sql!(
-                "INSERT INTO clients (id, name, redirect_uris, created_at) VALUES ($1, $2, $3, $4)",
-                &client.id,
-                client.name.as_str(),
-                serde_json::to_string(&client.redirect_uris).map_err(Error::from)?,
-                self.now()
-            ))
-            .await?;
+        client.store(&self.core).await?;
         Ok(client)
     }
 }

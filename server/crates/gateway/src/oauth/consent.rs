@@ -3,15 +3,20 @@
 use std::time::Duration;
 
 use purser_domain::{
-    ids::{AgentId, ClientId, ConnectionId},
+    B256,
+    ids::{AgentId, ConnectionId},
     intent::Intent,
     policy::Policy,
     time::{MINUTE, Timestamp},
     user_code::UserCode,
 };
+use url::Url;
 
-use super::authorize::CODE_LIFETIME;
-use crate::{Error, HolderHandle, Result, agents, db::sql, holders::Proof, ledger::Locked};
+use super::{
+    Client,
+    authorize::{CODE_LIFETIME, Origin},
+};
+use crate::{Caller, Error, HolderHandle, Result, agents, db::sql, holders::Proof, ledger::Locked};
 
 const MAX_WRONG_CODES: i64 = 5;
 const PAUSE: Duration = MINUTE.saturating_mul(10);
@@ -21,10 +26,32 @@ const GONE: Error =
 #[derive(Clone, Debug)]
 pub struct Connection {
     pub id: ConnectionId,
-    pub client: ClientId,
-    pub client_name: String,
-    pub redirect_uri: String,
+    pub client: Client,
+    pub redirect_uri: Url,
     pub created_at: Timestamp,
+    pub browser: String,
+    cookie: B256,
+    network: Option<B256>,
+}
+
+/// Where a connection began, compared with where the holder is now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Whereabouts {
+    ThisBrowser,
+    ThisNetwork,
+    AnotherNetwork,
+    Unknown,
+}
+
+pub(super) async fn mark_approved(lock: &mut Locked, id: &ConnectionId, agent: &AgentId) -> Result<()> {
+    let approve = sql!(
+        "UPDATE connections SET stage = 'approved', agent_id = $2, expires_at = $4 WHERE id = $1 AND stage = 'waiting' AND expires_at > $3",
+        id,
+        agent,
+        lock.now,
+        lock.now + CODE_LIFETIME
+    );
+    if approve.execute(&mut lock.tx).await? == 0 { Err(GONE) } else { Ok(()) }
 }
 
 impl HolderHandle {
@@ -59,14 +86,25 @@ impl HolderHandle {
     }
 
     pub async fn connection(&self, id: &ConnectionId) -> Result<Connection> {
-        let query = sql!(
-            "SELECT n.client_id, c.name, n.redirect_uri, n.created_at FROM connections n JOIN clients c ON c.id = n.client_id
-             WHERE n.id = $1 AND n.holder_id = $2 AND n.stage = 'waiting' AND n.expires_at > $3",
-            id, &self.holder.id, self.now()
-        );
-        let (client, client_name, redirect_uri, created_at) =
+        let query =
+            sql!(
+            "SELECT client_id, redirect_uri, created_at, browser, cookie_hash, network_hash FROM connections
+             WHERE id = $1 AND holder_id = $2 AND stage = 'waiting' AND expires_at > $3",
+ id, &self.holder.id, self.now());
+        let (client, redirect_uri, created_at, browser, cookie, network) =
             query.optional(&self.core.db).await?.ok_or(GONE)?;
-        Ok(Connection { id: id.clone(), client, client_name, redirect_uri, created_at })
+        let client = Client::load(&self.core, &client).await?.ok_or(GONE)?;
+        Ok(Connection { id: id.clone(), client, redirect_uri, created_at, browser, cookie, network })
+    }
+
+    pub fn whereabouts(&self, connection: &Connection, caller: &Caller) -> Whereabouts {
+        let here = Origin::of(&self.core, caller, None);
+        match here.network.zip(connection.network) {
+            _ if here.cookie == Some(connection.cookie) => Whereabouts::ThisBrowser,
+            Some((here, there)) if here == there => Whereabouts::ThisNetwork,
+            Some(_) => Whereabouts::AnotherNetwork,
+            None => Whereabouts::Unknown,
+        }
     }
 
     /// Makes the agent. Its client gets tokens once the browser that began the connection collects it.
@@ -83,22 +121,13 @@ impl HolderHandle {
         let agent = agents::insert(
             &self.core,
             &mut lock,
-            &connection.client_name,
-            Some(&connection.client),
+            &connection.client.name,
+            Some(&connection),
             policy,
             &evidence,
         )
         .await?;
-        let approve = sql!(
-            "UPDATE connections SET stage = 'approved', agent_id = $2, expires_at = $4 WHERE id = $1 AND stage = 'waiting' AND expires_at > $3",
-            id,
-            &agent,
-            lock.now,
-            lock.now + CODE_LIFETIME
-        );
-        if approve.execute(&mut lock.tx).await? == 0 {
-            return Err(GONE);
-        }
+        mark_approved(&mut lock, id, &agent).await?;
         lock.commit().await.map(|()| agent)
     }
 

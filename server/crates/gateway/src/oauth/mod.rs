@@ -1,14 +1,19 @@
 //! The OAuth 2.1 authorization server: clients register, a holder types a code, and tokens follow.
 
+mod attach;
 mod authorize;
 mod clients;
 mod consent;
+mod documents;
 mod redirects;
 mod tokens;
 
 pub use authorize::{AuthorizeRequest, Consent};
-pub use clients::Client;
-pub use consent::Connection;
+pub(crate) use clients::label;
+pub use clients::{Client, client_id};
+pub use consent::{Connection, Whereabouts};
+pub use documents::Document;
+pub use redirects::is_local;
 pub(crate) use tokens::issue_access_token;
 pub use tokens::{CodeGrant, Tokens};
 

@@ -1,5 +1,6 @@
 //! Where an authorization code may be sent.
 
+use purser_domain::sanitize;
 use url::Url;
 
 use crate::outbound::is_loopback;
@@ -16,7 +17,8 @@ const HOSTED: [&str; 7] = [
 /// Followed by one path segment, which differs for each connector.
 const CHATGPT_CONNECTORS: &str = "https://chatgpt.com/connector/oauth/";
 
-fn is_local(url: &Url) -> bool {
+/// Any program on the holder's machine can listen on such an address.
+pub fn is_local(url: &Url) -> bool {
     url.scheme() == "http" && is_loopback(url)
 }
 
@@ -30,6 +32,13 @@ pub(super) fn is_allowed(url: &Url, operators: &[Url]) -> bool {
         || url.as_str().strip_prefix(CHATGPT_CONNECTORS).is_some_and(is_segment)
         || operators.contains(url);
     is_listed && url.fragment().is_none() && url.username().is_empty() && url.password().is_none()
+}
+
+pub(super) fn not_allowed(url: &str) -> String {
+    format!(
+        "{} is not loopback or a known client's callback. This server's operator can add it to redirect_uris.",
+        sanitize::line(url, 200)
+    )
 }
 
 /// Exact, except that a program on the holder's machine listens on whichever port is free (RFC 8252).

@@ -6,16 +6,18 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use purser_domain::{
     audit::Event,
     ids::{AgentId, ClientId, HolderId},
+    sha256,
     time::{DAY, MINUTE, Timestamp},
 };
-use sha2::{Digest, Sha256};
+
 use url::Url;
 
-use super::{OAuthError, check_resource};
+use super::{OAuthError, check_resource, redirects};
 use crate::{
     Result, Visitor,
     db::sql,
     gateway::Core,
+    holders::Holder,
     ledger::{Command, Locked},
     secrets::{Token, hash_token},
 };
@@ -78,11 +80,26 @@ async fn issue(core: &Core, mut lock: Locked, agent: &AgentId) -> Result<Tokens>
     Ok(Tokens { access, refresh, expires_in: ACCESS_LIFETIME })
 }
 
-/// The grant is the agent, so its waiting requests end with its tokens.
+/// The operator may have taken the callback or the holder's address off its list since the grant was made.
+fn check_lists(core: &Core, holder: &Holder, redirect_uri: &Url) -> Result<(), OAuthError> {
+    if !redirects::is_allowed(redirect_uri, &core.settings.clients.redirect_uris) {
+        return Err(invalid_grant(&redirects::not_allowed(redirect_uri.as_str())));
+    }
+    if core.settings.admits(holder) {
+        Ok(())
+    } else {
+        Err(invalid_grant("The card holder no longer has access to this server."))
+    }
+}
+
+/// The grant is the agent, so its waiting requests end with its tokens. Its client can later take it over again.
 async fn revoke_all(core: &Arc<Core>, mut lock: Locked, agent: &AgentId, because: &str) -> Result<()> {
     let holder = lock.holder.id.clone();
     lock.record(&Event::TokensRevoked { agent, because })?;
     sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(&mut lock.tx).await?;
+    sql!("UPDATE agents SET is_disconnected = 1 WHERE id = $1 AND revoked_at IS NULL", agent)
+        .execute(&mut lock.tx)
+        .await?;
     lock.commit().await?;
     core.submit(&holder, Command::RevokeAgent(agent.clone())).await.map(drop)
 }
@@ -101,21 +118,20 @@ impl Visitor {
             code,
             client
         );
-        let (holder, agent, redirect_uri, challenge): (HolderId, AgentId, String, String) = query
+        let (holder, agent, redirect_uri, challenge): (HolderId, AgentId, Url, String) = query
             .optional(&self.core.db)
             .await?
             .ok_or_else(|| invalid_grant("This code is not known for this client."))?;
-        if BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(grant.verifier)) != challenge {
+        if BASE64_URL_SAFE_NO_PAD.encode(sha256(grant.verifier)) != challenge {
             return Err(invalid_grant("The code_verifier does not match the code_challenge."));
         }
-        if grant
-            .redirect_uri
-            .is_some_and(|given| !Url::parse(given).is_ok_and(|given| given.as_str() == redirect_uri))
+        if grant.redirect_uri.is_some_and(|given| !Url::parse(given).is_ok_and(|given| given == redirect_uri))
         {
             return Err(invalid_grant("The redirect_uri differs from the one in the authorization request."));
         }
 
         let mut lock = Locked::take(&self.core, &holder).await?;
+        check_lists(&self.core, &lock.holder, &redirect_uri)?;
         let redeem = sql!(
             "UPDATE connections SET stage = 'redeemed' WHERE code_hash = $1 AND stage = 'collected' AND expires_at > $2
              AND EXISTS (SELECT 1 FROM agents WHERE id = $3 AND revoked_at IS NULL)",
@@ -136,8 +152,9 @@ impl Visitor {
     ) -> Result<Tokens, OAuthError> {
         check_resource(&self.settings().public_url, resource)?;
         let dead = || invalid_grant("This refresh token is no longer valid. Connect again.");
-        let (holder, agent) = self.grant_of(client, token).await?.ok_or_else(dead)?;
+        let (holder, agent, redirect_uri) = self.grant_of(client, token).await?.ok_or_else(dead)?;
         let mut lock = Locked::take(&self.core, &holder).await?;
+        check_lists(&self.core, &lock.holder, &redirect_uri)?;
         let rotate = sql!(
             "UPDATE tokens SET rotated_at = COALESCE(rotated_at, $2) WHERE token_hash = $1 AND kind = 'refresh' AND expires_at > $2 RETURNING rotated_at",
             hash_token(token),
@@ -151,16 +168,28 @@ impl Visitor {
         Ok(issue(&self.core, lock, &agent).await?)
     }
 
-    /// RFC 7009: a client gives up its grant. An unknown token is no error.
+    /// RFC 7009. A refresh token takes the whole grant with it, and an access token only itself.
+    /// An unknown token is no error.
     pub async fn revoke_token(&self, client: &ClientId, token: &str) -> Result<()> {
-        let Some((holder, agent)) = self.grant_of(client, token).await? else { return Ok(()) };
-        revoke_all(&self.core, Locked::take(&self.core, &holder).await?, &agent, "its client revoked them")
-            .await
+        let Some((holder, agent, _)) = self.grant_of(client, token).await? else { return Ok(()) };
+        let mut lock = Locked::take(&self.core, &holder).await?;
+        let delete = sql!("DELETE FROM tokens WHERE token_hash = $1 RETURNING kind", hash_token(token));
+        match delete.optional::<String>(&mut lock.tx).await?.as_deref() {
+            Some("refresh") => revoke_all(&self.core, lock, &agent, "its client revoked them").await,
+            Some(_) => {
+                lock.record(&Event::TokensRevoked {
+                    agent: &agent,
+                    because: "its client revoked one access token",
+                })?;
+                lock.commit().await
+            }
+            None => Ok(()),
+        }
     }
 
-    async fn grant_of(&self, client: &ClientId, token: &str) -> Result<Option<(HolderId, AgentId)>> {
+    async fn grant_of(&self, client: &ClientId, token: &str) -> Result<Option<(HolderId, AgentId, Url)>> {
         sql!(
-            "SELECT a.holder_id, a.id FROM tokens t JOIN agents a ON a.id = t.agent_id WHERE t.token_hash = $1 AND a.client_id = $2",
+            "SELECT a.holder_id, a.id, a.redirect_uri FROM tokens t JOIN agents a ON a.id = t.agent_id WHERE t.token_hash = $1 AND a.client_id = $2",
             hash_token(token), client
         ).optional(&self.core.db).await
     }

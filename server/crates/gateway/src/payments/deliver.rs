@@ -5,12 +5,11 @@ use std::{sync::Arc, time::Duration};
 use http::{HeaderValue, Method, StatusCode, header};
 use purser_chains::evm;
 use purser_domain::{
-    B256,
     ids::HolderId,
     reason::Code,
     request::{Authorization, Request, SellerAnswer},
+    sha256,
 };
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::{
@@ -122,7 +121,7 @@ fn judge(
             SellerAnswer::Accepted { sealed_url: core.vault.seal(&poll_context(request), url.as_str().as_bytes())?.into(), after }
         }
         Some(_) => SellerAnswer::Refused(Code::SellerError.because("The seller points to another site for the content, which Purser does not follow. The link is in its response.")),
-        None if answer.status.is_success() => SellerAnswer::Delivered(B256::new(Sha256::digest(&answer.body).into())),
+        None if answer.status.is_success() => SellerAnswer::Delivered(sha256(&answer.body)),
         None => {
             let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);
             let words = words.map(|words| format!(" (“{words}”)")).unwrap_or_default();

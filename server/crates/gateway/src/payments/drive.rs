@@ -38,8 +38,7 @@ async fn purchase(core: &Arc<Core>, holder: &HolderId, request: Request) -> Resu
     let (id, call) = (request.id().clone(), Call::load(core, &request.ask).await?);
     let agent = Agent::load(core, request.ask.agent.as_ref().ok_or(Error::NotFound("agent"))?).await?;
     // A signature may never have left, so none is sent once the holder has said stop.
-    let is_stopped =
-        request.following().is_none() && (agent.revoked_at.is_some() || agent.holder.controls.frozen);
+    let is_stopped = request.following().is_none() && agent.is_stopped(&core.settings);
     let outcome = match Permit::resume(request) {
         Ok(_) if is_stopped => {
             let reason = Code::SellerUnreachable.because("The seller's answer was lost, and the payment is not sent again after a revocation or a freeze.");

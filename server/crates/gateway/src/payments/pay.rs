@@ -55,7 +55,7 @@ pub(super) fn check_key(key: &str) -> Result<&str> {
 impl AgentHandle {
     pub(crate) fn ask(&self, purpose: Purpose, key: &str, reason: Option<&str>) -> Result<Ask> {
         let (now, agent) = (self.now(), Some(self.agent.id.clone()));
-        let reason = reason.map(|reason| sanitize::line(reason, 300)).filter(|reason| !reason.is_empty());
+        let reason = reason.and_then(|reason| sanitize::name(reason, 300));
         Ok(Ask {
             reason,
             ..Ask::new(RequestId::new(now, self.core.entropy.bytes()), agent, check_key(key)?, purpose, now)

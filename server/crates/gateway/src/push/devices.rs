@@ -58,6 +58,13 @@ pub(super) async fn remove(core: &Core, holder: &HolderId, device: &DeviceId) ->
     lock.commit().await
 }
 
+pub(crate) async fn remove_all_devices(lock: &mut Locked) -> Result<()> {
+    let removed = sql!("DELETE FROM devices WHERE holder_id = $1 RETURNING id", &lock.holder.id)
+        .all(&mut lock.tx)
+        .await?;
+    removed.iter().try_for_each(|device| lock.record(&Event::DeviceRemoved { device }))
+}
+
 impl HolderHandle {
     /// The `applicationServerKey` that a browser subscribes with.
     pub fn push_key(&self) -> Vec<u8> {

@@ -6,5 +6,5 @@ mod vapid;
 
 pub(crate) use announce::announce;
 pub use devices::Device;
-pub(crate) use devices::device_ids;
+pub(crate) use devices::{device_ids, remove_all_devices};
 pub(crate) use vapid::Vapid;

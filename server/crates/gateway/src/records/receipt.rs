@@ -8,12 +8,12 @@ use purser_domain::{
     money::{Amount, Currency},
     policy::Policy,
     request::{Authority, Delivery, Request},
+    sha256,
     terms::{Purpose, Terms},
     time::Timestamp,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::{
     AgentHandle, Error, HolderHandle, Result,
@@ -70,7 +70,7 @@ pub(crate) struct Approved {
 pub(super) fn digest(receipt: &Value) -> B256 {
     let mut sorted = receipt.clone();
     sorted.sort_all_objects();
-    B256::new(Sha256::digest(sorted.to_string()).into())
+    sha256(sorted.to_string())
 }
 
 async fn allowed_by(core: &Core, holder: &Holder, request: &Request) -> Result<AllowedBy> {

@@ -2,14 +2,13 @@
 
 use purser_chains::evm::statement;
 use purser_domain::{
-    B256, catalogue,
+    catalogue,
     intent::{Evidence, Intent},
     policy::{Ceilings, Controls, Lease, Mandate, Mode, Policy},
-    sanitize,
+    sanitize, sha256,
     time::Timestamp,
 };
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::receipt::{AllowedBy, Approved, Receipt, Signed, digest};
 use crate::holders::RelyingParty;
@@ -34,7 +33,7 @@ pub fn verify_receipt(json: &[u8], content: Option<&[u8]>) -> Result<Vec<String>
         authority(&receipt)?,
     ];
     match (content, receipt.content_sha256) {
-        (Some(content), Some(hash)) if B256::new(Sha256::digest(content).into()) == hash => {
+        (Some(content), Some(hash)) if sha256(content) == hash => {
             findings.push("The content is what was delivered.".into())
         }
         (Some(_), _) => return Err("the content is not what the receipt says was delivered".into()),

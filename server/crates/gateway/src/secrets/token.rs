@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use purser_domain::B256;
-use sha2::{Digest, Sha256};
+use purser_domain::{B256, sha256};
 
 use crate::seams::Entropy;
 
@@ -33,7 +32,7 @@ impl fmt::Debug for Token {
 
 /// Tokens have 256 random bits, so a fast hash is enough.
 pub fn hash_token(presented: &str) -> B256 {
-    B256::new(Sha256::digest(presented.trim()).into())
+    sha256(presented.trim())
 }
 
 /// The token in an `Authorization: Bearer` header.

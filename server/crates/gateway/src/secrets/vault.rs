@@ -85,7 +85,7 @@ impl Vault {
             .ok_or_else(|| Error::internal(format!("{context} could not be decrypted")))
     }
 
-    fn try_unseal(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn try_unseal(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (msg, nonce) = sealed.split_last_chunk::<NONCE_BYTES>()?;
         self.cipher.decrypt(nonce.into(), Payload { msg, aad: context.as_bytes() }).ok()
     }

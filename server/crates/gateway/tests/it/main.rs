@@ -26,5 +26,6 @@ mod outbound;
 mod retries;
 mod settlement;
 mod simulation;
+mod sweeping;
 mod transfers;
 mod world;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use purser_domain::{
     budget::{Balance, Usage},
     ids::AgentId,
-    policy::{self, Cover, Decision, Mandate, Policy, Situation, Verdict},
+    policy::{self, Controls, Cover, Decision, Mandate, Policy, Situation, Verdict},
     reason::Code,
     request::{Ask, Authority, Request},
 };
@@ -30,7 +30,11 @@ impl Books<'_> {
             now: self.now,
             revoked: agent.is_some_and(|agent| agent.revoked_at.is_some()),
             policy: agent.map_or(&NO_POLICY, |agent| &agent.policy),
-            controls: self.holder.controls,
+            // Nothing is signed for a holder who has been taken off the allowlist.
+            controls: Controls {
+                frozen: self.holder.controls.frozen || !self.settings.admits(&self.holder),
+                ..self.holder.controls
+            },
             ceilings: &self.settings.ceilings,
             networks: &self.settings.networks,
             currency: self.holder.currency,

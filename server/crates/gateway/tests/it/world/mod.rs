@@ -190,13 +190,9 @@ impl Outside {
         commits: Arc<dyn CommitHooks>,
         gate: Arc<dyn Gate>,
     ) -> Gateway {
-        let settings = Settings {
-            public_url: "https://purser.test".parse().unwrap(),
-            networks: Networks::new(vec![self.network.clone()]),
-            ceilings,
-            redirect_uris: Vec::new(),
-            push_contact: None,
-        };
+        let networks = Networks::new(vec![self.network.clone()]);
+        let settings =
+            Settings { ceilings, ..Settings::new("https://purser.test".parse().unwrap(), networks) };
         let seams = Seams {
             clock: self.clock.clone(),
             entropy,

@@ -1,0 +1,70 @@
+//! How each agent gets in: as an OAuth client, or with a script token that the holder made.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use purser_domain::{ids::AgentId, intent::Intent, policy::Policy, sanitize, time::Timestamp};
+
+use super::{Agent, insert};
+use crate::{Error, HolderHandle, Result, db::sql, holders::Proof, ledger::Locked, oauth, secrets::Token};
+
+#[derive(Clone, Debug)]
+pub enum Access {
+    /// Disconnected means that its grant ended without the holder's revoking it.
+    Client { label: String, is_disconnected: bool },
+    /// `None` once its token has expired.
+    Script { expires_at: Option<Timestamp> },
+}
+
+impl HolderHandle {
+    pub async fn access_of_agents(&self) -> Result<BTreeMap<AgentId, Access>> {
+        let query = sql!(
+            "SELECT a.id, c.name, c.domain, a.is_disconnected,
+                (SELECT MAX(expires_at) FROM tokens t WHERE t.agent_id = a.id AND c.id IS NULL AND expires_at > $2)
+             FROM agents a LEFT JOIN clients c ON c.id = a.client_id WHERE a.holder_id = $1",
+            &self.holder.id,
+            self.now()
+        );
+        let entry =
+            |(id, name, domain, is_disconnected, expires_at): (_, Option<String>, Option<String>, _, _)| {
+                let client = |name: String| Access::Client {
+                    label: oauth::label(&name, domain.as_deref()),
+                    is_disconnected,
+                };
+                (id, name.map_or(Access::Script { expires_at }, client))
+            };
+        Ok(query.all(&self.core.db).await?.into_iter().map(entry).collect())
+    }
+
+    /// An agent that carries one bearer token instead of going through OAuth.
+    pub async fn create_agent(
+        &self,
+        name: &str,
+        policy: &Policy,
+        lifetime: Duration,
+        proof: Proof,
+    ) -> Result<(AgentId, Token)> {
+        let name = sanitize::name(name, 60).ok_or_else(|| Error::invalid("An agent needs a name."))?;
+        self.check_policy(policy).await?;
+        let evidence = self
+            .prove(&Intent::CreateAgent { name: &name, policy, seconds: lifetime.as_secs() }, proof)
+            .await?;
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        let id = insert(&self.core, &mut lock, &name, None, policy, &evidence).await?;
+        let token = oauth::issue_access_token(&self.core, &mut lock, &id, lifetime).await?;
+        lock.commit().await?;
+        Ok((id, token))
+    }
+
+    /// The script's earlier token stops working.
+    pub async fn replace_token(&self, id: &AgentId, lifetime: Duration, proof: Proof) -> Result<Token> {
+        if !matches!(self.access_of_agents().await?.get(id), Some(Access::Script { .. })) {
+            return Err(Error::NotFound("script"));
+        }
+        self.prove(&Intent::ReplaceToken { agent: id, seconds: lifetime.as_secs() }, proof).await?;
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        Agent::locked(&mut lock, id).await?;
+        sql!("DELETE FROM tokens WHERE agent_id = $1", id).execute(&mut lock.tx).await?;
+        let token = oauth::issue_access_token(&self.core, &mut lock, id, lifetime).await?;
+        lock.commit().await.map(|()| token)
+    }
+}
