@@ -14,8 +14,8 @@ export class Program {
   readonly child: ChildProcess;
   readonly exited: Promise<number | null>;
 
-  constructor(command: string, args: string[], env: Record<string, string> = {}) {
-    this.child = spawn(command, args, { env: { ...process.env, ...env }, stdio: 'pipe' });
+  constructor(command: string, args: string[], env: Record<string, string> = {}, cwd?: string) {
+    this.child = spawn(command, args, { env: { ...process.env, ...env }, stdio: 'pipe', cwd });
     this.child.stdout?.on('data', (chunk: Buffer) => (this.stdout += chunk.toString()));
     this.child.stderr?.on('data', (chunk: Buffer) => (this.stderr += chunk.toString()));
     this.exited = once(this.child, 'close').then(([code]) => code as number | null);
@@ -47,8 +47,8 @@ export class Stage {
     this.cleanUps.push(cleanUp);
   }
 
-  run(command: string, args: string[], env?: Record<string, string>): Program {
-    const program = new Program(command, args, env);
+  run(command: string, args: string[], env?: Record<string, string>, cwd?: string): Program {
+    const program = new Program(command, args, env, cwd);
     this.defer(() => program.stop());
     return program;
   }

@@ -96,6 +96,7 @@ test('each revision with a handshake is spoken, and a foreign Host or Origin is 
     expect(await initialize(revision, { authorization, origin: sandbox.info.url })).toContain(
       `"protocolVersion":"${revision}"`,
     );
+  expect(await initialize('2025-11-25', { authorization, accept: '*/*' })).toMatch(/^200/);
   for (const foreign of [{ host: 'rebound.example' }, { origin: 'http://localhost:1' }, { origin: 'null' }])
     for (const headers of [foreign, { ...foreign, authorization }])
       expect(await initialize('2025-11-25', headers)).toMatch(/^403/);

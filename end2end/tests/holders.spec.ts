@@ -1,8 +1,9 @@
 import type { Page } from '@playwright/test';
 import { mcpStatus } from '../rig/agent.ts';
 import { Deployment, NO_CHAIN } from '../rig/deployment.ts';
-import { Sandbox, postgres } from '../rig/purser.ts';
-import { expect, post, press, signUp, test } from '../rig/test.ts';
+import { Sandbox, postgres, serve } from '../rig/purser.ts';
+import { binary } from '../rig/paths.ts';
+import { addAuthenticator, expect, post, press, signUp, test } from '../rig/test.ts';
 
 async function isSignedIn(page: Page): Promise<boolean> {
   await page.goto(new URL('/settings', page.url()).href);
@@ -90,7 +91,15 @@ test('a stolen session cannot lock the holder out, and the holder can end it', a
   const removals = await thief
     .locator('form[action$="/remove"]')
     .evaluateAll((forms) => forms.map((form) => form.getAttribute('action') ?? ''));
-  for (const path of [...removals, '/passkeys', '/unfreeze', '/backup/phrase']) {
+  const ending = (await thief.locator('form[action$="/end"]').getAttribute('action')) ?? '';
+  for (const path of [
+    ...removals,
+    ending,
+    '/sign-out-everywhere',
+    '/passkeys',
+    '/unfreeze',
+    '/backup/phrase',
+  ]) {
     await post(thief, '/freeze', {});
     expect(await (await post(thief, path, {})).json(), path).toHaveProperty('passkey.get');
   }
@@ -98,8 +107,9 @@ test('a stolen session cannot lock the holder out, and the holder can end it', a
   await expect.poll(() => isSignedIn(thief)).toBe(false);
 
   await steal();
-  await press(thief, 'Sign out everywhere');
-  await expect.poll(() => isSignedIn(page)).toBe(false);
+  await press(page, 'Sign out everywhere');
+  await page.waitForURL(`${server.url}/sign-in`);
+  expect([await isSignedIn(thief), await isSignedIn(page)]).toEqual([false, false]);
   await press(page, 'Sign in with a passkey');
   await expect(page.getByRole('heading', { name: 'Settings' })).toBeVisible();
 
@@ -121,4 +131,18 @@ test('behind https, cookies are secure and pages cannot be framed', async ({ sta
   expect(headers.get('x-frame-options')).toBe('DENY');
   expect(headers.get('content-security-policy')).toMatch(/^default-src 'self';.*frame-ancestors 'none'$/);
   expect(headers.get('content-security-policy')).not.toMatch(/'unsafe-/);
+});
+
+test('the link in the log dies with the first account, however that is made', async ({ stage, page }) => {
+  const folder = stage.folder();
+  const logged = await serve(stage, NO_CHAIN, {}, folder).prints(/(http\S+\/welcome\/\S+)\n/);
+  const invite = stage.run(binary('debug'), ['holder', 'invite', '--config', `${folder}/purser.toml`], {
+    PURSER_PUBLIC_URL: new URL(logged).origin,
+    PURSER_OPENID__CLIENT_ID: '0123',
+    PURSER_OPENID__CLIENT_SECRET: '456',
+  });
+  await addAuthenticator(page);
+  await page.goto(await invite.prints(/(http\S+)\n/));
+  await signUp(page, 'Invited');
+  expect((await fetch(logged)).status).toBe(403);
 });

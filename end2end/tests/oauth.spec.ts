@@ -87,6 +87,9 @@ test('an access token lasts 15 minutes or until revoked, and revoking a refresh 
   const second = await flow.refresh(first.refresh_token);
   await flow.post('revoke', { token: second.refresh_token, client_id: 'cli_0' });
   expect([await status(first), await status(second)]).toEqual([401, 200]);
+  flow.clientId += 'gone';
+  expect((await flow.refresh(second.refresh_token)).error).toBe('invalid_client');
+  flow.clientId = flow.clientId.replace('gone', '');
   await flow.post('revoke', { token: second.access_token });
   const third = await flow.refresh(second.refresh_token);
   expect([await status(second), await status(third)]).toEqual([401, 200]);
@@ -120,7 +123,8 @@ test('a flood without credentials is turned away, and an agent with a token is n
     'GET /sign-in/openid',
     'GET /welcome/x',
     'HEAD /recover/x',
-    'POST /mcp',
+    'GET /mcp',
+    'GET /v1/payment_intents',
   ]) {
     const [method, path] = route.split(' ');
     let response = new Response();

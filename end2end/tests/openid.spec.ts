@@ -79,6 +79,11 @@ test('a linked provider account can look, and can neither widen nor lock the hol
   await expect(page.getByText('Signed in with Example ID')).toBeVisible();
   await page.screenshot({ path: test.info().outputPath('linked.png'), fullPage: true });
 
+  // The address changes at the provider, and the account follows it.
+  provider.addresses.set(FIRST, { email: SECOND, email_verified: true });
+  await expect((await signIn(FIRST)).getByRole('heading', { name: 'Wallets' })).toBeVisible();
+  expect(await server.command('holder', 'list')).toContain(SECOND);
+
   await press(page, 'Stop signing in with Example ID');
   await expect(page.getByRole('button', { name: 'Link my Example ID account' })).toBeVisible();
   await thief.reload();

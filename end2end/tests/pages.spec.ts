@@ -1,5 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { OAuthClient } from '../rig/agent.ts';
+import { openMerchant } from '../rig/monad.ts';
+import { Shop } from '../rig/shop.ts';
 import { ASKS, AUTONOMOUS, RECIPIENT } from '../rig/purser.ts';
 import { expect, press, test } from '../rig/test.ts';
 
@@ -18,6 +20,7 @@ for (const { name, viewport, colorScheme } of SCREENS) {
       sandbox,
       holder: page,
     }, info) => {
+      test.slow();
       const errors: string[] = [];
       page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
       page.on('pageerror', (error) => errors.push(error.message));
@@ -91,6 +94,57 @@ for (const { name, viewport, colorScheme } of SCREENS) {
       await check('wallets');
       await page.getByRole('link', { name: 'Withdraw' }).click();
       await check('withdraw');
+
+      await check('new-pass', '/passes');
+      await check('new-merchant', '/merchants');
+      const shop = new Shop(sandbox.info.url, await openMerchant(page));
+      await check('merchant-key');
+      const merchant = `/merchants/${shop.merchant.merchantId}`;
+      await check('no-payments', merchant);
+      await page.goto(`${sandbox.info.url}${merchant}/webhooks`);
+      await page
+        .getByLabel('Send events to')
+        .fill(await stage.serve((_, response) => response.writeHead(500).end()));
+      await press(page, 'Save the address');
+      await page.locator('output').waitFor();
+      const {
+        passId,
+        agentId,
+        agentKey = '',
+      } = await sandbox.control('passes', {
+        name: 'Research agent',
+        policy: { ...AUTONOMOUS, askAbove: '3' },
+      });
+      const sold = await shop.buy(agentKey, 2_500_000, {
+        description: 'Deep report',
+        metadata: { order: '1042' },
+      });
+      await shop.charge('zpt_unknown', 1_000_000);
+      await shop.buy(agentKey, 4_000_000, { description: 'A year of tide tables' });
+      for (const [shot, url] of Object.entries({
+        pass: `/passes/${passId}`,
+        key: `/agents/${agentId}`,
+        payments: merchant,
+        payment: `${merchant}/payments/${sold.id}`,
+        setup: `${merchant}/setup`,
+        selling: '/wallets',
+        webhooks: `${merchant}/webhooks`,
+      }))
+        await check(shot, url);
+      await page.getByText('payment_intent.succeeded').click();
+      await expect(
+        page.getByText('Your server answered 500').filter({ visible: true }).first(),
+      ).toBeVisible();
+      await check('webhook-log');
+      await press(page, 'Send again');
+      await expect(async () => {
+        await page.reload();
+        await page.getByText('payment_intent.succeeded').click();
+        expect(
+          await page.getByText('Your server answered 500').filter({ visible: true }).count(),
+        ).toBeGreaterThan(1);
+      }).toPass();
+
       await sandbox.control('controls', { frozen: true });
       await check('frozen', '/');
       expect(errors).toEqual([]);

@@ -1,5 +1,6 @@
 //! The `purser` binary.
 
+mod api;
 mod commands;
 mod config;
 mod http;
@@ -30,6 +31,10 @@ enum Command {
     DemoAgent(commands::demo_agent::Args),
     /// List, invite and recover card holders.
     Holder(commands::holder::Args),
+    /// List and verify merchants.
+    Merchant(commands::merchant::Args),
+    /// Show the account that pays gas for sellers, and what it has left.
+    Relayer(commands::relayer::Args),
     /// Check the audit trail.
     #[command(subcommand)]
     Audit(commands::records::Audit),
@@ -45,6 +50,8 @@ async fn main() -> ExitCode {
         start_logging()?;
         match command {
             Command::Holder(args) => commands::holder::run(args).await,
+            Command::Merchant(args) => commands::merchant::run(args).await,
+            Command::Relayer(args) => commands::relayer::run(args).await,
             Command::Audit(audit) => audit.run().await,
             Command::Receipt(receipt) => receipt.run(),
             Command::Serve(args) => commands::serve::run(args).await,

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use purser_domain::network::Network;
-use purser_gateway::{Workers, networks::Backlog};
+use purser_gateway::{
+    Workers,
+    networks::{Backlog, WatchError},
+};
 use tokio::{sync::Semaphore, time::sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -22,6 +25,7 @@ pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway:
     tasks.spawn(stop.clone().run_until_cancelled_owned(sweep(workers.clone())));
     for network in workers.settings().networks.iter() {
         tasks.spawn(stop.clone().run_until_cancelled_owned(watch(workers.clone(), network.clone())));
+        tasks.spawn(stop.clone().run_until_cancelled_owned(relay(workers.clone(), network.clone())));
     }
     tasks.close();
     Ok(tasks)
@@ -49,26 +53,44 @@ async fn run_jobs(workers: Workers, tasks: TaskTracker) {
     }
 }
 
+/// Logs when a worker starts to fail and when it recovers, and nothing in between.
+fn report(was_failing: &mut bool, pass: &Result<Backlog, WatchError>, network: &Network, work: &str) {
+    match pass {
+        Err(error) if !*was_failing => {
+            tracing::warn!(network = network.slug, "payments cannot be {work}: {error}")
+        }
+        Ok(_) if *was_failing => tracing::info!(network = network.slug, "payments are being {work} again"),
+        _ => {}
+    }
+    *was_failing = pass.is_err();
+}
+
 async fn watch(workers: Workers, network: Network) {
     let (mut signatures, mut was_failing) = (workers.listen_to_network(&network.id), false);
     loop {
         let pass = workers.watch_once(&network.id).await;
-        match &pass {
-            Err(error) if !was_failing => {
-                tracing::warn!(network = network.slug, "payments cannot be followed: {error}")
-            }
-            Ok(_) if was_failing => {
-                tracing::info!(network = network.slug, "payments are being followed again")
-            }
-            _ => {}
-        }
-        was_failing = pass.is_err();
+        report(&mut was_failing, &pass, &network, "followed");
         match pass {
             Ok(Backlog::Behind) => continue,
             Ok(Backlog::Idle) => signatures.wait(IDLE_POLL).await,
             Ok(Backlog::Open) | Err(_) => {}
         }
         sleep(network.poll_every).await;
+    }
+}
+
+/// A seller is waiting for each, so new work is taken up at once.
+async fn relay(workers: Workers, network: Network) {
+    let (mut work, mut was_failing) = (workers.listen_for_relays(&network.id), false);
+    loop {
+        let pass = workers.relay_once(&network.id).await;
+        report(&mut was_failing, &pass, &network, "relayed");
+        match pass {
+            Ok(Backlog::Behind) => {}
+            Ok(Backlog::Idle) => work.wait(IDLE_POLL).await,
+            Ok(Backlog::Open) => work.wait(network.poll_every).await,
+            Err(_) => sleep(network.poll_every).await,
+        }
     }
 }
 

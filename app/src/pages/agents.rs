@@ -48,6 +48,9 @@ pub fn standing_badge(agent: &Agent, access: Option<&Access>, now: Timestamp) ->
         }
         _ if agent.revoked_at.is_some() => (Tone::Quiet, "Revoked"),
         _ if matches!(access, Some(Access::Script { expires_at: None })) => (Tone::Warn, "Token expired"),
+        _ if matches!(access, Some(Access::Key(pass)) if !pass.rules.is_active(now)) => {
+            (Tone::Quiet, "Pass inactive")
+        }
         _ if !agent.policy.spending => (Tone::Quiet, "Spending off"),
         _ if agent.policy.expires_at.is_some_and(|expiry| expiry <= now) => (Tone::Quiet, "Expired"),
         Mode::AlwaysAsk => (Tone::Good, "Asks first"),

@@ -8,6 +8,8 @@ pub mod connect;
 pub mod consent;
 pub mod controls;
 pub mod inbox;
+pub mod merchant;
+pub mod passes;
 pub mod policy;
 pub mod recovery;
 pub mod request;

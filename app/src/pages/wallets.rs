@@ -15,12 +15,15 @@ use crate::{
 
 pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
     let (wallets, balances) = (holder.wallets().await?, holder.balances().await?);
+    let (passes, merchants) = (holder.passes().await?, holder.merchants().await?);
     let has_real_money = holder.settings().networks.iter().any(|network| network.realm == Realm::Main);
     let may_deposit = !has_real_money || holder.is_backed_up().await?;
     Ok(Page::in_tab(Tab::Wallets, "Wallets").render(&app, || {
         view! {
             <Heading title="Wallets" />
             {wallets.iter().map(|each| wallet(&holder, each, &balances, may_deposit)).collect::<Vec<_>>()}
+            {super::passes::list(&holder, &passes)}
+            {super::merchant::open::list(&holder, &merchants)}
             <Section title="Keep money apart">
                 <Card>
                     <Form action="/wallets" label="Add a wallet" look=Look::Plain>

@@ -20,12 +20,7 @@ pub async fn page(
     SignedIn(holder): SignedIn,
     Path(id): Path<WalletId>,
 ) -> Result<Response> {
-    let wallet = holder
-        .wallets()
-        .await?
-        .into_iter()
-        .find(|wallet| wallet.id == id)
-        .ok_or(Error::NotFound("wallet"))?;
+    let wallet = holder.wallet(&id).await?;
     let mut balances = holder.balances().await?.read;
     balances.retain(|balance| balance.wallet == id && balance.amount.units > Units::ZERO);
     Ok(Page::in_tab(Tab::Wallets, "Withdraw").render(&app, move || {
@@ -70,10 +65,7 @@ pub async fn ask(
         source.split_once(' ').ok_or_else(|| Error::invalid("Choose what to withdraw."))?;
     let request = holder.withdraw(&id, &network.into(), Order { to, asset: asset.into(), amount }).await?;
     if request.expires_at().is_none() {
-        return Err(Error::Invalid(
-            request.reasons().iter().map(|reason| reason.message.as_str()).collect::<Vec<_>>().join(" "),
-        )
-        .into());
+        return Err(Error::Invalid(request.explanation()).into());
     }
     Ok(Done::to(format!("/requests/{}", request.id())))
 }

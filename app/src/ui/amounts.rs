@@ -2,7 +2,7 @@
 
 use purser_domain::{
     decimal,
-    money::{Currency, Micros},
+    money::{Amount, Currency, Micros, Units},
 };
 use purser_gateway::Error;
 
@@ -19,4 +19,13 @@ pub fn read_amount(label: &str, typed: &str, currency: Currency) -> Result<Micro
 
 pub fn read_optional_amount(label: &str, typed: &str, currency: Currency) -> Result<Option<Micros>, Error> {
     (!typed.trim().is_empty()).then(|| read_amount(label, typed, currency)).transpose()
+}
+
+/// An amount of the same asset as `like`, or `None` if nothing was typed.
+pub fn read_units(label: &str, typed: &str, like: &Amount) -> Result<Option<Units>, Error> {
+    let parse = || decimal::parse(&decimal::without_unit(typed, &like.symbol), like.decimals).map(Units);
+    (!typed.trim().is_empty())
+        .then(parse)
+        .transpose()
+        .map_err(|why| Error::Invalid(format!("{label}: {why}.")))
 }

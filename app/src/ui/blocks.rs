@@ -79,8 +79,13 @@ pub fn Item(
     icon: Icon,
     #[prop(into)] name: String,
     #[prop(into)] detail: String,
+    #[prop(optional, into)] href: Option<String>,
     children: Children,
 ) -> impl IntoView {
+    let name = match href {
+        Some(href) => view! { <a href=href class="text-brand underline">{name}</a> }.into_any(),
+        None => name.into_any(),
+    };
     view! {
         <div class="flex items-center gap-3">
             <span class="rounded-full bg-brandsoft p-2 text-brand"><Glyph icon /></span>
@@ -156,6 +161,18 @@ pub fn Snippet(#[prop(into)] text: String) -> impl IntoView {
             <code class="min-w-0 flex-1 font-mono text-sm">{text.clone()}</code>
             <CopyButton text label="Copy" />
         </div>
+    }
+    .into_any()
+}
+
+/// Something less often needed, behind its label.
+#[component]
+pub fn Fold(label: &'static str, #[prop(optional)] is_open: bool, children: Children) -> impl IntoView {
+    view! {
+        <details open=is_open>
+            <summary class="font-medium text-brand">{label}</summary>
+            <div class="pt-4">{children()}</div>
+        </details>
     }
     .into_any()
 }

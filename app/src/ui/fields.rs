@@ -1,11 +1,16 @@
 //! Form fields.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
 use purser_domain::{
-    network::{Networks, Realm},
+    network::{Network, Networks, Realm},
     policy::Policy,
+    time::{DAY, Timestamp},
 };
-use purser_gateway::holders::Wallet;
+use purser_gateway::{Error, holders::Wallet};
+
+use super::words;
 
 #[component]
 pub fn TextField(
@@ -16,11 +21,15 @@ pub fn TextField(
     #[prop(optional)] inputmode: Option<&'static str>,
     #[prop(optional)] placeholder: Option<&'static str>,
     #[prop(default = "text")] kind: &'static str,
+    /// For its id, where one page has two fields of this name.
+    #[prop(optional, into)]
+    prefix: String,
 ) -> impl IntoView {
+    let id = format!("{prefix}{name}");
     view! {
         <div class="flex min-w-0 flex-1 flex-col gap-1">
-            <label for=name class="text-sm font-medium">{label}</label>
-            <input id=name name=name type=kind value=value inputmode=inputmode placeholder=placeholder autocomplete="off" class="h-12 w-full rounded-xl border border-edge bg-card px-3" />
+            <label for=id.clone() class="text-sm font-medium">{label}</label>
+            <input id=id.clone() name=name type=kind value=value inputmode=inputmode placeholder=placeholder autocomplete="off" class="h-12 w-full rounded-xl border border-edge bg-card px-3" />
             {hint.map(|hint| view! { <p class="text-xs text-muted">{hint}</p> })}
         </div>
     }
@@ -70,7 +79,7 @@ pub fn scope_fields(policy: &Policy, wallets: &[Wallet], networks: &Networks) ->
         .iter()
         .map(|network| {
             let (id, checked) = (network.id.to_string(), policy.networks.contains(&network.id));
-            let hint = if network.realm == Realm::Test { "Test money" } else { "Real money" };
+            let hint = money_kind(network);
             view! { <Choice name="networks" value=id checked label=network.name hint /> }
         })
         .collect();
@@ -79,4 +88,38 @@ pub fn scope_fields(policy: &Policy, wallets: &[Wallet], networks: &Networks) ->
         <Group legend="Networks it may use">{networks}</Group>
     }
     .into_any()
+}
+
+fn money_kind(network: &Network) -> &'static str {
+    if network.realm == Realm::Test { "Test money" } else { "Real money" }
+}
+
+/// One network, posted as `network`. Monad is the default, where there is one.
+pub fn network_choice(networks: &Networks) -> AnyView {
+    let usual = ["monad-testnet", "monad"]
+        .into_iter()
+        .find_map(|slug| networks.called(slug))
+        .or(networks.iter().next());
+    let choice = |network: &Network| {
+        let checked = usual.is_some_and(|usual| usual.id == network.id);
+        view! { <Choice kind="radio" name="network" value=network.id.to_string() checked label=network.name hint=money_kind(network) /> }
+    };
+    let choices: Vec<_> = networks.iter().map(choice).collect();
+    view! { <Group legend="Network">{choices}</Group> }.into_any()
+}
+
+/// Something that expires ends as its last day does, in UTC.
+pub fn last_day_text(expires_at: Option<Timestamp>) -> String {
+    expires_at.map(|expiry| words::date(expiry - Duration::from_millis(1))).unwrap_or_default()
+}
+
+pub fn read_last_day(typed: &str, current: Option<Timestamp>) -> Result<Option<Timestamp>, Error> {
+    match typed.trim() {
+        unchanged if unchanged == last_day_text(current) => Ok(current),
+        "" => Ok(None),
+        day => format!("{day}T00:00:00Z")
+            .parse::<Timestamp>()
+            .map(|start| Some(start + DAY))
+            .map_err(|_| Error::invalid("Last day: expected a date such as 2030-01-31.")),
+    }
 }

@@ -44,3 +44,20 @@ pub fn TabBar(tab: Tab) -> impl IntoView {
     }
     .into_any()
 }
+
+/// The parts of one page, side by side. Each link is a name and an address.
+#[component]
+pub fn Segments(
+    label: &'static str,
+    links: Vec<(&'static str, String)>,
+    current: &'static str,
+) -> impl IntoView {
+    let link = |(name, href): (&'static str, String)| {
+        let colours = if name == current { tw("bg-brandsoft text-brand") } else { tw("text-muted") };
+        let class = format!("{} {colours}", tw("flex-1 rounded-lg py-2 text-center text-sm font-semibold"));
+        view! { <a href=href class=class aria-current=(name == current).then_some("page")>{name}</a> }
+    };
+    let links: Vec<_> = links.into_iter().map(link).collect();
+    view! { <nav aria-label=label class="flex gap-1 rounded-xl border border-line bg-card p-1">{links}</nav> }
+        .into_any()
+}

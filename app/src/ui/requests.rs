@@ -3,14 +3,14 @@
 use leptos::prelude::*;
 use purser_domain::{
     money::Currency,
-    network::Realm,
+    network::{NetworkId, Networks, Realm},
     reason::Code,
     request::{Delivery, Request, Status},
     time::Timestamp,
 };
 use purser_gateway::payments::Listed;
 
-use super::{Badge, Tone, words};
+use super::{Badge, Fact, Tone, words};
 
 pub struct Headline {
     /// In the account currency where there is a price.
@@ -29,7 +29,7 @@ pub fn headline(request: &Request, currency: Currency) -> Headline {
                 value.map_or_else(|| transfer.amount.to_string(), |value| currency.show(value))
             },
         ),
-        payee: request.ask.purpose.site().map(ToString::to_string).or_else(address).unwrap_or_default(),
+        payee: request.ask.purpose.payee_name().map(str::to_owned).or_else(address).unwrap_or_default(),
         is_test: payment.is_some_and(|(transfer, _)| transfer.realm == Realm::Test),
     }
 }
@@ -58,13 +58,14 @@ pub fn status_badge(request: &Request) -> AnyView {
 pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyView {
     let request = &listed.request;
     let Headline { price, payee, is_test } = headline(request, currency);
+    let own = if request.ask.purpose.sale().is_some() { "Refund" } else { "Withdrawal" };
     let test = if is_test { " · test" } else { "" };
     view! {
         <a href=format!("/requests/{}", request.id()) class="flex items-center gap-3 px-4 py-3">
             <span class="min-w-0 flex-1">
                 <span class="block font-medium">{payee}</span>
                 <span class="block truncate text-sm text-muted">
-                    {format!("{} · {}{test}", listed.agent_name.as_deref().unwrap_or("Withdrawal"), words::ago(request.ask.created_at, now))}
+                    {format!("{} · {}{test}", listed.agent_name.as_deref().unwrap_or(own), words::ago(request.ask.created_at, now))}
                 </span>
             </span>
             <span class="flex max-w-40 shrink-0 flex-col items-end gap-1">
@@ -74,4 +75,17 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
         </a>
     }
     .into_any()
+}
+
+/// With a link to the network's explorer, if it has one.
+pub fn transaction_fact(networks: &Networks, network: &NetworkId, hash: &str) -> AnyView {
+    let (explorer, hash) =
+        (networks.describe(network).and_then(|network| network.transaction_url(hash)), hash.to_owned());
+    let shown = match explorer {
+        Some(href) => {
+            view! { <a href=href rel="noreferrer" class="text-brand underline">{hash}</a> }.into_any()
+        }
+        None => hash.into_any(),
+    };
+    view! { <Fact name="Transaction">{shown}</Fact> }.into_any()
 }

@@ -2,7 +2,7 @@
 
 use axum::{
     body::Bytes,
-    extract::{FromRequest, FromRequestParts, Request},
+    extract::{FromRequest, FromRequestParts, OriginalUri, Request},
     http::{Method, request::Parts},
 };
 use purser_gateway::{
@@ -19,7 +19,9 @@ impl FromRequestParts<App> for SignedIn {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-        let back_to = (parts.method == Method::GET).then(|| parts.uri.to_string());
+        let back_to = (parts.method == Method::GET).then(|| {
+            parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| &original.0).to_string()
+        });
         app.visitor.authenticate_holder(&parts.headers).await?.map(Self).ok_or(Failure::SignedOut { back_to })
     }
 }

@@ -3,6 +3,7 @@
 mod extract;
 mod render;
 mod reply;
+pub(crate) mod spreadsheet;
 
 use axum::{
     Router, middleware,
@@ -16,8 +17,8 @@ pub(crate) use reply::{Done, Failure, Result};
 pub(crate) use crate::islands::Secret;
 
 use crate::pages::{
-    account, activity, agents, backup, connect, consent, controls, inbox, policy, recovery, request, scripts,
-    settings, wallets, withdraw,
+    account, activity, agents, backup, connect, consent, controls, inbox, merchant, passes, policy, recovery,
+    request, scripts, settings, wallets, withdraw,
 };
 
 #[derive(Clone)]
@@ -50,6 +51,13 @@ pub fn router(app: App) -> Router {
         .route("/connect/{id}/deny", post(connect::deny))
         .route("/wallets", get(wallets::page).post(wallets::add))
         .route("/wallets/{id}/withdraw", get(withdraw::page).post(withdraw::ask))
+        .route("/passes", get(passes::new_page).post(passes::create))
+        .route("/passes/{id}", get(passes::page).post(passes::save_limits))
+        .route("/passes/{id}/state", post(passes::set_state))
+        .route("/passes/{id}/keys", post(passes::keys::create))
+        .route("/passes/{id}/keys/{key}/off", post(passes::keys::switch_off))
+        .route("/merchants", get(merchant::open::page).post(merchant::open::create))
+        .nest("/merchants/{merchant}", merchant_routes())
         .route("/freeze", post(controls::freeze))
         .route("/unfreeze", post(controls::unfreeze))
         .route("/limits", post(controls::save_limits))
@@ -75,4 +83,21 @@ pub fn router(app: App) -> Router {
         .fallback(async || Failure::from(Error::NotFound("page")))
         .layer(middleware::from_fn_with_state(app.clone(), reply::present))
         .with_state(app)
+}
+
+fn merchant_routes() -> Router<App> {
+    use merchant::{export, payment, payments, setup, webhooks};
+    Router::new()
+        .route("/", get(payments::page))
+        .route("/payments.csv", get(export::download))
+        .route("/payments/{id}", get(payment::page))
+        .route("/payments/{id}/refund", post(payment::refund))
+        .route("/setup", get(setup::page))
+        .route("/keys", post(setup::create_key))
+        .route("/keys/{id}/revoke", post(setup::revoke_key))
+        .route("/terminals", post(setup::add_terminal))
+        .route("/terminals/{id}", post(setup::change_terminal))
+        .route("/payout", post(setup::set_payout))
+        .route("/webhooks", get(webhooks::page).post(webhooks::save))
+        .route("/webhooks/{id}/replay", post(webhooks::replay))
 }

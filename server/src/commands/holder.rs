@@ -1,7 +1,7 @@
 //! `purser holder …`: the operator lists, invites and recovers holders. A running server need not be stopped.
 
-use anyhow::{bail, ensure};
-use purser_gateway::{Database, Operator, holders::Listing};
+use anyhow::bail;
+use purser_gateway::{Operator, holders::Listing};
 
 use crate::config::ConfigFile;
 
@@ -27,18 +27,7 @@ enum Action {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let config = args.config.load()?;
-    if let Database::Sqlite(path) = config.database()? {
-        ensure!(
-            path.is_file(),
-            "there is no database at {}; name the server's file with --config",
-            path.display()
-        );
-    }
-    let (gateway, _) = config.open_gateway(config.listen).await?;
-    let outcome = args.action.run(&gateway.operator()).await;
-    gateway.close().await;
-    outcome
+    args.config.operate(async |operator| args.action.run(operator).await).await
 }
 
 impl Action {

@@ -2,6 +2,8 @@
 
 pub mod demo_agent;
 pub mod holder;
+pub mod merchant;
 pub mod records;
+pub mod relayer;
 pub mod sandbox;
 pub mod serve;

@@ -22,6 +22,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     node::run(&gateway, listener, http::router(gateway.visitor(), false, proxies), || {
         tracing::info!(%address, %database, "listening");
         println!("Purser is running at {url}\nMCP clients connect to {}", url.mcp());
+        println!("Passes and merchants need gas at the relayer's address, {}", operator.relayer_address());
         if let KeySource::NewFile(path) = &source {
             println!(
                 "\nA master key was made at {}. Back it up: the wallets cannot be opened without it.",

@@ -20,8 +20,10 @@ use figment::{
     value::magic::RelativePathBuf,
 };
 pub use master_key::KeySource;
-use purser_gateway::{Database, Error, Gateway, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams};
-use sections::{CeilingsSection, NetworkSection};
+use purser_gateway::{
+    Database, Error, Gateway, Operator, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams,
+};
+use sections::{CeilingsSection, NetworkSection, RelayerSection};
 use serde::{Deserialize, Deserializer, de};
 use url::{Origin, Url};
 
@@ -37,6 +39,25 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
+    /// Runs an operator's command on the database of a server that may be running.
+    pub async fn operate(
+        &self,
+        command: impl AsyncFnOnce(&Operator) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let config = self.load()?;
+        if let Database::Sqlite(path) = config.database()? {
+            ensure!(
+                path.is_file(),
+                "there is no database at {}; name the server's file with --config",
+                path.display()
+            );
+        }
+        let (gateway, _) = config.open_gateway(config.listen).await?;
+        let outcome = command(&gateway.operator()).await;
+        gateway.close().await;
+        outcome
+    }
+
     pub fn load(&self) -> anyhow::Result<Config> {
         Config::load(self.config.as_deref())
     }
@@ -66,6 +87,8 @@ pub struct Config {
     push_contact: Option<String>,
     #[serde(default)]
     ceilings: CeilingsSection,
+    #[serde(default)]
+    relayer: RelayerSection,
     #[serde(default)]
     networks: BTreeMap<String, NetworkSection>,
 }
@@ -106,16 +129,24 @@ impl Config {
             sources = sources.merge(Toml::file_exact(std::path::absolute(file)?));
         }
         // PURSER_NETWORKS__BASE_SEPOLIA__RPC_URL is rpc_url under [networks.base-sepolia].
-        let variables = Env::prefixed("PURSER_").ignore(&["config", "log", "master_key"]).map(|name| {
-            let mut parts: Vec<_> =
-                name.as_str().to_ascii_lowercase().split("__").map(str::to_owned).collect();
-            if let [section, network, ..] = parts.as_mut_slice()
-                && section == "networks"
-            {
-                *network = network.replace('_', "-");
+        let variables = Env::prefixed("PURSER_")
+            .ignore(&["config", "log", "master_key", "openid__client_id", "openid__client_secret"])
+            .map(|name| {
+                let mut parts: Vec<_> =
+                    name.as_str().to_ascii_lowercase().split("__").map(str::to_owned).collect();
+                if let [section, network, ..] = parts.as_mut_slice()
+                    && section == "networks"
+                {
+                    *network = network.replace('_', "-");
+                }
+                parts.join(".").into()
+            });
+        // These are text even when they look like a number, and an error about their type would print the secret.
+        for key in ["client_id", "client_secret"] {
+            if let Ok(text) = std::env::var(format!("PURSER_OPENID__{}", key.to_uppercase())) {
+                sources = sources.merge((format!("openid.{key}"), text));
             }
-            parts.join(".").into()
-        });
+        }
         sources.merge(variables).extract().map_err(|error| {
             let source = error
                 .metadata
@@ -143,6 +174,7 @@ impl Config {
             public_url,
             networks: sections::networks(&self.networks)?,
             ceilings: self.ceilings.resolve()?,
+            relayer: self.relayer.resolve()?,
             clients: self.client_rules()?,
             provider: self.openid.as_ref().map(OpenIdSection::resolve).transpose()?,
             allowed_emails: self.allowed_emails()?,

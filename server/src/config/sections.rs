@@ -1,4 +1,4 @@
-//! The `[ceilings]` and `[networks.*]` sections.
+//! The `[ceilings]`, `[relayer]` and `[networks.*]` sections.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,10 +9,15 @@ use purser_domain::{
     network::{Network, Networks, Realm},
     policy::{Ceilings, MIN_DEADLINE_SECONDS, Payees},
 };
+use purser_gateway::relayer::RelayerLimits;
 use serde::Deserialize;
 use url::Url;
 
 use crate::mcp::Decimal;
+
+fn amount(key: &str, value: &Option<Decimal>, default: Micros) -> anyhow::Result<Micros> {
+    value.as_ref().map_or(Ok(default), |value| value.0.parse()).map_err(|why| anyhow!("{key}: {why}"))
+}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,12 +33,6 @@ pub struct CeilingsSection {
 impl CeilingsSection {
     pub fn resolve(&self) -> anyhow::Result<Ceilings> {
         let defaults = Ceilings::default();
-        let amount = |key, value: &Option<Decimal>, default: Micros| {
-            value
-                .as_ref()
-                .map_or(Ok(default), |value| value.0.parse())
-                .map_err(|why| anyhow!("ceilings.{key}: {why}"))
-        };
         let symbol = |text: &String| {
             let known = catalogue::networks().iter().find_map(|network| network.asset(text));
             known
@@ -41,8 +40,8 @@ impl CeilingsSection {
                 .with_context(|| format!("ceilings.assets: Purser knows no asset “{text}”"))
         };
         let ceilings = Ceilings {
-            per_payment: amount("per_payment", &self.per_payment, defaults.per_payment)?,
-            per_day: amount("per_day", &self.per_day, defaults.per_day)?,
+            per_payment: amount("ceilings.per_payment", &self.per_payment, defaults.per_payment)?,
+            per_day: amount("ceilings.per_day", &self.per_day, defaults.per_day)?,
             slippage_bps: self.slippage_bps.unwrap_or(defaults.slippage_bps),
             deadline_seconds: self.deadline_seconds.unwrap_or(defaults.deadline_seconds),
             assets: self
@@ -58,6 +57,31 @@ impl CeilingsSection {
             "ceilings.deadline_seconds: it must be from 10 to 86400"
         );
         Ok(ceilings)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RelayerSection {
+    minimum_amount: Option<Decimal>,
+    gas_per_merchant: Option<Decimal>,
+    gas_per_holder: Option<Decimal>,
+}
+
+impl RelayerSection {
+    pub fn resolve(&self) -> anyhow::Result<RelayerLimits> {
+        let defaults = RelayerLimits::default();
+        let minimum_amount = amount("relayer.minimum_amount", &self.minimum_amount, defaults.minimum_amount)?;
+        ensure!(minimum_amount > Micros::ZERO, "relayer.minimum_amount: it must be more than zero");
+        Ok(RelayerLimits {
+            minimum_amount,
+            gas_per_merchant: amount(
+                "relayer.gas_per_merchant",
+                &self.gas_per_merchant,
+                defaults.gas_per_merchant,
+            )?,
+            gas_per_holder: amount("relayer.gas_per_holder", &self.gas_per_holder, defaults.gas_per_holder)?,
+        })
     }
 }
 

@@ -44,8 +44,12 @@ impl Door {
         hops.find(|hop| hop.is_none_or(|address| !self.is_trusted(address)))?
     }
 
-    pub fn refusal(&self, request: &Request, route: &str) -> Option<Response> {
-        self.limiter.refusal(request.method(), route, self.address(request).unwrap_or_else(|| peer(request)))
+    pub fn flood_key(&self, request: &Request) -> IpAddr {
+        self.address(request).unwrap_or_else(|| peer(request))
+    }
+
+    pub fn count_failure(&self, address: IpAddr, response: Response) -> Response {
+        self.limiter.count_failure(address, response)
     }
 }
 
@@ -57,13 +61,15 @@ fn peer(request: &Request) -> IpAddr {
 }
 
 pub async fn admit(State(door): State<Arc<Door>>, mut request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>();
-    if let Some(refusal) = route.and_then(|route| door.refusal(&request, route.as_str())) {
+    let (route, flood_key) = (request.extensions().get::<MatchedPath>(), door.flood_key(&request));
+    if let Some(refusal) =
+        route.and_then(|route| door.limiter.refusal(request.method(), route.as_str(), flood_key))
+    {
         return refusal;
     }
     let caller = Caller { headers: request.headers().clone(), address: door.address(&request) };
     request.extensions_mut().insert(caller);
-    next.run(request).await
+    door.count_failure(flood_key, next.run(request).await)
 }
 
 #[cfg(test)]

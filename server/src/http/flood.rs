@@ -11,6 +11,8 @@ use governor::{DefaultKeyedRateLimiter, Quota};
 use purser_gateway::network_of;
 use serde_json::json;
 
+/// Stands for every call, on any route, whose token or key is refused.
+const BAD_CREDENTIALS: &str = "401";
 const MOST_ADDRESSES: usize = 10_000;
 
 /// Calls a minute. Each route has its own allowance, so that flooding one does not stop another.
@@ -28,8 +30,7 @@ const ALLOWANCES: [(Method, &str, u32); 13] = [
     (Method::POST, "/welcome/{token}", 60),
     (Method::GET, "/recover/{token}", 60),
     (Method::POST, "/recover/{token}", 60),
-    // Only calls without a valid token are counted.
-    (Method::POST, "/mcp", 600),
+    (Method::POST, BAD_CREDENTIALS, 600),
 ];
 
 pub struct Limiter(Vec<(Method, &'static str, DefaultKeyedRateLimiter<IpAddr>)>);
@@ -48,6 +49,16 @@ impl Default for Limiter {
 }
 
 impl Limiter {
+    /// A caller with a good credential is never held up by others at its address. The body stays in its API's own shape.
+    pub fn count_failure(&self, address: IpAddr, response: Response) -> Response {
+        if response.status() != StatusCode::UNAUTHORIZED
+            || self.refusal(&Method::POST, BAD_CREDENTIALS, address).is_none()
+        {
+            return response;
+        }
+        (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], response).into_response()
+    }
+
     /// Counts the call, and gives the answer if it is one too many.
     pub fn refusal(&self, method: &Method, route: &str, address: IpAddr) -> Option<Response> {
         let find =

@@ -20,7 +20,7 @@ pub use oauth::challenge;
 use purser_app::App;
 use purser_gateway::Visitor;
 
-use crate::mcp;
+use crate::{api, mcp};
 
 const MAX_FORM_BYTES: usize = 64 * 1024;
 
@@ -28,6 +28,7 @@ pub fn router(visitor: Visitor, is_sandbox: bool, trusted_proxies: Vec<IpNet>) -
     let door = Arc::new(Door::new(&visitor.settings().public_url, trusted_proxies));
     purser_app::router(App { visitor: visitor.clone(), is_sandbox, bundle_path: assets::BUNDLE_PATH })
         .merge(oauth::router(visitor.clone()))
+        .merge(api::router(visitor.clone()))
         .merge(assets::router())
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(middleware::from_fn_with_state(door.clone(), door::admit))

@@ -13,7 +13,7 @@ pub use arguments::Decimal;
 use axum::{
     Router,
     extract::{Request, State},
-    http::{HeaderMap, StatusCode, header, request::Parts},
+    http::{HeaderValue, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -61,17 +61,19 @@ pub fn router(visitor: Visitor, door: Arc<Door>) -> Router {
 }
 
 /// A page on another site must not reach a local server, by its own origin or by pointing its name here.
-fn is_foreign(url: &PublicUrl, headers: &HeaderMap) -> bool {
+fn is_foreign(url: &PublicUrl, request: &Request) -> bool {
+    let (headers, host) = (request.headers(), request.headers().typed_get::<Host>());
     let is_ours = |name: &str| {
         [url.host(), "localhost", "127.0.0.1", "[::1]"].iter().any(|ours| ours.eq_ignore_ascii_case(name))
     };
-    headers.typed_get::<Host>().is_none_or(|host| !is_ours(host.hostname()))
+    // HTTP/2 has the host in the URI.
+    !host.as_ref().map(Host::hostname).or(request.uri().host()).is_some_and(is_ours)
         || headers.get_all(header::ORIGIN).iter().any(|origin| origin != url.origin())
 }
 
 async fn serve(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Response {
     let url = &endpoint.visitor.settings().public_url;
-    if is_foreign(url, request.headers()) {
+    if is_foreign(url, &request) {
         return (StatusCode::FORBIDDEN, format!("The Host and any Origin must be those of {url}."))
             .into_response();
     }
@@ -83,10 +85,14 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> R
     match agent {
         Ok(Some(agent)) => {
             request.extensions_mut().insert(agent);
+            // The answer is always JSON, and the SDK would turn away a script that does not also accept a stream.
+            request
+                .headers_mut()
+                .insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
             endpoint.service.handle(request).await.into_response()
         }
         Ok(None) => {
-            endpoint.door.refusal(&request, "/mcp").unwrap_or_else(|| challenge(url, token.is_some()))
+            endpoint.door.count_failure(endpoint.door.flood_key(&request), challenge(url, token.is_some()))
         }
         Err(error) => (error.http_status(), error.to_string()).into_response(),
     }

@@ -2,6 +2,7 @@
 //! The sandbox asks for no passkey here, so only the checks of ownership stand in the way.
 
 mod scene;
+mod selling;
 
 use std::collections::BTreeSet;
 
@@ -97,14 +98,18 @@ async fn walk_routes(scene: &Scene) {
         if method == "POST" && audience == "holder" {
             guests.push(("another site", forged.clone(), "nobody"));
         }
-        for (who, guest, kind) in guests {
-            let (status, text) = scene.ask(&guest, method, target, body).await;
+        // Another holder's own merchant must not be a way to the owner's things either.
+        let targets = BTreeSet::from([target.to_owned(), target.replace("{merchant}", "{shop}")]);
+        for ((who, guest, kind), target) in
+            guests.iter().flat_map(|guest| targets.iter().map(move |target| (guest, target)))
+        {
+            let (status, text) = scene.ask(guest, method, target, body).await;
             let context = format!("{who}: {method} {target} answered {status} {text:.300}");
             let is_turned_away = matches!(status, 303 | 401 | 403) || text == r#"{"goTo":"/sign-in"}"#;
-            assert!(audience == "anyone" || audience == kind || is_turned_away, "{context}");
+            assert!(audience == "anyone" || audience == *kind || is_turned_away, "{context}");
             assert!(status < 500, "{context}");
             assert_eq!(scene.leak(&text, &format!("{target}{body}")), None, "{context}");
-            assert_eq!(scene.rows_naming("holder").await, before, "{context}");
+            assert_eq!(&scene.rows_naming("holder").await ^ &before, [].into(), "{context}");
         }
     }
 }
@@ -115,7 +120,7 @@ async fn walk_tools(scene: &Scene) {
         for (name, arguments) in tools() {
             let result = scene.call(guest, name, arguments).await.to_string();
             assert_eq!(scene.leak(&result, arguments), None, "{name}: {result}");
-            assert_eq!(scene.rows_naming(guarded).await, before, "{name}");
+            assert_eq!(&scene.rows_naming(guarded).await ^ &before, [].into(), "{name}");
         }
     }
 }

@@ -1,6 +1,11 @@
 //! A running server, a holder who owns one of everything, and the others who might want it.
 
-use std::{collections::BTreeMap, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::SocketAddr,
+    sync::Arc,
+    time::Duration,
+};
 
 use purser_domain::{
     ids::{ConnectionId, RequestId, WalletId},
@@ -23,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{config, http, workers};
 
 /// In every name and reason of the owner's.
-const PRIVATE: &str = "Private";
+pub const PRIVATE: &str = "Private";
 const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
 
 #[derive(Clone, Default)]
@@ -38,20 +43,22 @@ pub struct Scene {
     /// The owner's too, with another wallet.
     pub sibling_agent: Guest,
     pub foreign_agent: Guest,
-    owner: HolderHandle,
-    other: HolderHandle,
+    /// The owner's and the other holder's, by the audience that each belongs to.
+    pub keys: BTreeMap<&'static str, [Guest; 2]>,
+    pub owner: HolderHandle,
+    pub other: HolderHandle,
     /// What each `{name}` in the tables stands for.
-    things: BTreeMap<&'static str, String>,
-    sandbox: Arc<Sandbox>,
+    pub things: BTreeMap<&'static str, String>,
+    pub sandbox: Arc<Sandbox>,
     client: Client,
     folder: tempfile::TempDir,
 }
 
-fn bearer(token: &str) -> Guest {
+pub fn bearer(token: &str) -> Guest {
     Guest { header: Some(("authorization", format!("Bearer {token}"))), origin: None }
 }
 
-async fn policy(holder: &HolderHandle, wallet: &WalletId) -> Policy {
+pub async fn policy(holder: &HolderHandle, wallet: &WalletId) -> Policy {
     let mut policy = json!(holder.default_policy().await.unwrap());
     let open = json!({ "spending": true, "perPayment": "5", "perDay": "5", "perMonth": "5", "payees": "any", "protocols": ["x402", "send"], "wallets": [wallet] });
     policy.as_object_mut().unwrap().extend(open.as_object().unwrap().clone());
@@ -84,7 +91,7 @@ impl Scene {
         let service = router.merge(sandbox.router()).into_make_service_with_connect_info::<SocketAddr>();
         tokio::spawn(axum::serve(listener, service).into_future());
 
-        let owner = operator.newest_holder().await.unwrap().unwrap();
+        let owner = operator.holder(&operator.holders().await.unwrap()[0].id).await.unwrap();
         let other =
             operator.create_holder(&NewHolder { name: "Other", currency: Currency::Usd }).await.unwrap();
         let (wallet, (agent_id, owners_agent)) =
@@ -102,6 +109,7 @@ impl Scene {
         let mut scene = Self {
             printed_router,
             owners_agent,
+            keys: BTreeMap::new(),
             sibling_agent: agent(&owner, "Sibling").await.1,
             foreign_agent: agent(&other, "Foreign").await.1,
             client: Client::builder().no_proxy().redirect(redirect::Policy::none()).build().unwrap(),
@@ -117,7 +125,7 @@ impl Scene {
         scene
     }
 
-    /// The workers run only until the payment has settled, so that nothing changes by itself afterwards.
+    /// The workers run only until the payments have settled, so that nothing changes by itself afterwards.
     async fn add_requests(&mut self) {
         let stop = CancellationToken::new();
         let running = workers::start(self.sandbox.gateway().workers(), stop.clone()).await.unwrap();
@@ -145,8 +153,10 @@ impl Scene {
             }
             self.things.insert(name, id.to_string());
         }
+        self.add_selling().await;
         stop.cancel();
         running.wait().await;
+        self.sandbox.gateway().workers().watch_once(&self.things["network"].as_str().into()).await.unwrap();
     }
 
     async fn add_connections(&mut self) {
@@ -199,6 +209,7 @@ impl Scene {
     pub async fn owner_as(&self, audience: &str) -> Guest {
         match audience {
             "agent" => self.owners_agent.clone(),
+            "key" | "seller" => self.keys[audience][0].clone(),
             _ => self.session(&self.owner).await,
         }
     }
@@ -209,6 +220,8 @@ impl Scene {
             ("another holder", self.session(&self.other).await, "holder"),
             ("another holder's agent", self.foreign_agent.clone(), "agent"),
             ("another of the owner's agents", self.sibling_agent.clone(), "agent"),
+            ("another holder's agent key", self.keys["key"][1].clone(), "key"),
+            ("another merchant", self.keys["seller"][1].clone(), "seller"),
         ]
     }
 
@@ -225,8 +238,13 @@ impl Scene {
             false => ("application/x-www-form-urlencoded", "application/json"),
         };
         let request = self.client.request(method.parse().unwrap(), format!("{origin}{}", self.fill(target)));
-        let headers =
-            [("origin", guest.origin.unwrap_or(origin)), ("content-type", kind), ("accept", accept)];
+        let headers = [
+            ("origin", guest.origin.unwrap_or(origin)),
+            ("content-type", kind),
+            ("accept", accept),
+            ("x-network", "testnet"),
+            ("idempotency-key", target),
+        ];
         let credential = guest.header.iter().map(|(name, value)| (*name, value.as_str()));
         headers
             .into_iter()
@@ -260,7 +278,7 @@ impl Scene {
 
     /// Anything of the owner's in `answer` that the caller did not send.
     pub fn leak(&self, answer: &str, sent: &str) -> Option<&str> {
-        let (sent, public) = (self.fill(sent), ["bundle", "network", "seller"]);
+        let (sent, public) = (self.fill(sent), ["bundle", "network", "seller", "shop"]);
         let private =
             self.things.iter().filter(|(name, _)| !public.contains(name)).map(|(_, value)| value.as_str());
         private
@@ -268,8 +286,8 @@ impl Scene {
             .find(|secret| answer.contains(secret) && !sent.contains(secret))
     }
 
-    /// Every row, in any table, that holds the id of that thing or of the owner's agent.
-    pub async fn rows_naming(&self, thing: &str) -> Vec<String> {
+    /// Every row, in any table, that holds the id of that thing, or of the owner's agent or merchant.
+    pub async fn rows_naming(&self, thing: &str) -> BTreeSet<String> {
         let file = self.folder.path().join(purser_sandbox::DATABASE);
         let mut database = SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
         let dumps = "SELECT 'SELECT ' || group_concat('quote(' || c.name || ')', ' || ') || ' FROM ' || t.name
@@ -279,8 +297,11 @@ impl Scene {
             .fetch_all(&mut database)
             .await
             .unwrap();
-        rows.retain(|row| row.contains(&self.things[thing]) || row.contains(&self.things["agent"]));
-        rows.sort();
-        rows
+        rows.retain(|row| {
+            row.contains(&self.things[thing])
+                || row.contains(&self.things["agent"])
+                || row.contains(&self.things["merchant"])
+        });
+        rows.into_iter().collect()
     }
 }

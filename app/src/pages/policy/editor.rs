@@ -6,8 +6,8 @@ use purser_domain::{
     policy::{Ceilings, Mode, OverLimit, Payees, Policy},
 };
 
-use super::{PROTOCOLS, form::last_day_text};
-use crate::ui::{Card, Choice, Group, TextField, amount_text};
+use super::PROTOCOLS;
+use crate::ui::{Card, Choice, Group, TextField, amount_text, last_day_text};
 
 pub fn spending_and_limits(policy: Policy, ceilings: &Ceilings, currency: Currency) -> AnyView {
     let ceilings = format!(
@@ -43,7 +43,7 @@ pub fn spending_and_limits(policy: Policy, ceilings: &Ceilings, currency: Curren
     .into_any()
 }
 
-pub fn purposes(policy: &Policy) -> AnyView {
+pub fn purposes(policy: &Policy, is_key: bool) -> AnyView {
     let (any, listed) = match &policy.payees {
         Payees::Any => (true, String::new()),
         Payees::Only(listed) => {
@@ -55,11 +55,11 @@ pub fn purposes(policy: &Policy) -> AnyView {
         view! { <Choice name="protocols" value checked label /> }
     });
     view! {
-        <Group legend="What it may do">{protocols}</Group>
+        {(!is_key).then(|| view! { <Group legend="What it may do">{protocols}</Group> })}
         <Group legend="Whom it may pay">
             <Choice kind="radio" name="any_payee" value="true" checked=any label="Anyone" />
             <Choice kind="radio" name="any_payee" value="false" checked=!any label="Only these" />
-            <textarea name="payees" rows="3" aria-label="Sites and addresses" placeholder="One site or address a line" autocapitalize="none" spellcheck="false" class="w-full rounded-xl border border-edge bg-card p-3">
+            <textarea name="payees" rows="3" aria-label="Sites and addresses" placeholder="One site, address or merchant id a line" autocapitalize="none" spellcheck="false" class="w-full rounded-xl border border-edge bg-card p-3">
                 {listed}
             </textarea>
         </Group>

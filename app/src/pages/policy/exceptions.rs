@@ -20,7 +20,12 @@ pub(super) fn show(holder: &HolderHandle, agent: &Agent, leases: &[Lease]) -> An
     let leases: Vec<_> = leases
         .iter()
         .map(|lease| {
-            let payee = lease.site.as_ref().map_or_else(|| lease.payee.short(), ToString::to_string);
+            let payee = lease
+                .site
+                .as_ref()
+                .map(ToString::to_string)
+                .or(lease.merchant.map(|id| format!("Merchant {id}")))
+                .unwrap_or_else(|| lease.payee.short());
             let left = format!(
                 "{} of {} left, for {}",
                 currency.show(lease.left()),

@@ -1,18 +1,17 @@
 //! Reads the policy form as people fill it in.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use purser_domain::{
     ids::WalletId,
     money::Currency,
     network::NetworkId,
     policy::{Mode, OverLimit, Payee, Payees, Policy, Protocol},
-    time::{DAY, Timestamp},
 };
 use purser_gateway::Error;
 use serde::Deserialize;
 
-use crate::ui::{read_amount, read_optional_amount, words};
+use crate::ui::{read_amount, read_last_day, read_optional_amount};
 
 #[derive(Deserialize)]
 pub struct PolicyForm {
@@ -35,11 +34,6 @@ pub struct PolicyForm {
     wallets: BTreeSet<WalletId>,
     #[serde(default)]
     networks: BTreeSet<NetworkId>,
-}
-
-/// A policy ends as its last day does, in UTC.
-pub fn last_day_text(expires_at: Option<Timestamp>) -> String {
-    expires_at.map(|expiry| words::date(expiry - Duration::from_millis(1))).unwrap_or_default()
 }
 
 impl PolicyForm {
@@ -67,7 +61,7 @@ impl PolicyForm {
             protocols: unshown.chain(&self.protocols).copied().collect(),
             wallets: self.wallets.clone(),
             networks: self.networks.clone(),
-            expires_at: self.expiry(current.expires_at)?,
+            expires_at: read_last_day(&self.last_day, current.expires_at)?,
             ..current.clone()
         })
     }
@@ -84,17 +78,6 @@ impl PolicyForm {
             _ => Err(Error::invalid(
                 "Payees: you chose “Anyone” and also listed some. Choose “Only these”, or clear the list.",
             )),
-        }
-    }
-
-    fn expiry(&self, current: Option<Timestamp>) -> Result<Option<Timestamp>, Error> {
-        match self.last_day.trim() {
-            unchanged if unchanged == last_day_text(current) => Ok(current),
-            "" => Ok(None),
-            day => format!("{day}T00:00:00Z")
-                .parse::<Timestamp>()
-                .map(|start| Some(start + DAY))
-                .map_err(|_| Error::invalid("Last day: expected a date such as 2030-01-31.")),
         }
     }
 }

@@ -17,6 +17,7 @@ use purser_gateway::{
     HolderHandle,
     agents::{Access, Agent, Spending},
     holders::Wallet,
+    passes::Pass,
 };
 use serde::Deserialize;
 
@@ -26,7 +27,7 @@ use super::{
 };
 use crate::{
     islands::{Form, Look},
-    ui::{Card, Fact, Heading, LinkButton, Notice, Rows, Section, Tone, scope_fields, words},
+    ui::{Card, Fact, Heading, Icon, LinkButton, LinkRow, Notice, Rows, Section, Tone, scope_fields, words},
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
@@ -73,7 +74,7 @@ pub async fn page(
             {notice.map(|(tone, text)| view! { <Notice tone>{text}</Notice> })}
             {usage(&holder, &agent, spending)}
             {agent.revoked_at.is_none().then(|| exceptions::show(&holder, &agent, &leases))}
-            {agent.revoked_at.is_none().then(|| controls(&holder, &agent, &wallets, arrival.preset))}
+            {agent.revoked_at.is_none().then(|| controls(&holder, &agent, &wallets, arrival.preset, access.as_ref()))}
             {connection(&agent, access.as_ref())}
         }
     }))
@@ -109,7 +110,14 @@ fn usage(holder: &HolderHandle, agent: &Agent, spending: Spending) -> Vec<AnyVie
         .collect()
 }
 
-fn controls(holder: &HolderHandle, agent: &Agent, wallets: &[Wallet], preset: Option<Preset>) -> AnyView {
+fn controls(
+    holder: &HolderHandle,
+    agent: &Agent,
+    wallets: &[Wallet],
+    preset: Option<Preset>,
+    access: Option<&Access>,
+) -> AnyView {
+    let pass = if let Some(Access::Key(pass)) = access { Some(pass) } else { None };
     let (path, settings) = (format!("/agents/{}", agent.id), holder.settings());
     let policy = preset.map_or_else(|| agent.granted.clone(), |preset| preset.applied_to(&agent.granted));
     let presets = (preset.is_none() && agent.granted.per_payment == Micros::ZERO).then(|| {
@@ -118,8 +126,8 @@ fn controls(holder: &HolderHandle, agent: &Agent, wallets: &[Wallet], preset: Op
     });
     let fields = vec![
         editor::spending_and_limits(policy.clone(), &settings.ceilings, holder.holder().currency),
-        editor::purposes(&policy),
-        scope_fields(&policy, wallets, &settings.networks),
+        editor::purposes(&policy, pass.is_some()),
+        pass.map_or_else(|| scope_fields(&policy, wallets, &settings.networks), pass_scope),
         editor::pace_and_expiry(&policy),
     ];
     let revision = agent.policy_revision;
@@ -130,6 +138,17 @@ fn controls(holder: &HolderHandle, agent: &Agent, wallets: &[Wallet], preset: Op
         {fields}
         <p class="px-1 text-sm text-muted">"Allowing more needs your passkey. Allowing less does not."</p>
     </Form>
+    }
+    .into_any()
+}
+
+/// A key's wallet and network are its pass's.
+fn pass_scope(pass: &Pass) -> AnyView {
+    let (href, name) = (format!("/passes/{}", pass.id), pass.name.clone());
+    view! {
+        <input type="hidden" name="wallets" value=pass.wallet.to_string() />
+        <input type="hidden" name="networks" value=pass.network.to_string() />
+        <Rows><LinkRow href icon=Icon::Card name detail="Its pass, whose limits also apply" /></Rows>
     }
     .into_any()
 }

@@ -11,7 +11,7 @@ use purser_gateway::{HolderHandle, holders::Wallet, payments::Review};
 
 use crate::{
     islands::Look,
-    ui::{Card, Fact, LinkButton, Rows, Section, words},
+    ui::{Card, Fact, LinkButton, Rows, Section, transaction_fact, words},
 };
 
 const PREVIEW_CHARS: usize = 1500;
@@ -51,6 +51,11 @@ pub(super) fn facts(holder: &HolderHandle, review: &Review, wallets: &[Wallet]) 
     if let Purpose::X402 { method, url, .. } = &request.ask.purpose {
         facts.push(("Resource", format!("{method} {url}")));
     }
+    if let Some(sale) = request.ask.purpose.sale() {
+        let standing =
+            if sale.is_verified { "verified by this server's operator" } else { "its name is its own word" };
+        facts.push(("Merchant", format!("{}, number {} ({standing})", sale.merchant_name, sale.merchant)));
+    }
     facts.push(("Asked", words::date_and_time(request.ask.created_at)));
     facts.extend(request.authority().map(|authority| {
         let by = match authority {
@@ -61,17 +66,10 @@ pub(super) fn facts(holder: &HolderHandle, review: &Review, wallets: &[Wallet]) 
         ("Allowed by", by.to_owned())
     }));
 
-    let explorer = request.payment().and_then(|(transfer, _)| {
-        networks.describe(&transfer.network)?.transaction_url(request.transaction()?)
-    });
-    let transaction = request.transaction().map(str::to_owned).map(|hash| view! {
-        <Fact name="Transaction">
-            {match explorer {
-                Some(href) => view! { <a href=href rel="noreferrer" class="text-brand underline">{hash}</a> }.into_any(),
-                None => hash.into_any(),
-            }}
-        </Fact>
-    });
+    let transaction = request
+        .payment()
+        .zip(request.transaction())
+        .map(|((transfer, _), hash)| transaction_fact(networks, &transfer.network, hash));
     let facts: Vec<_> = facts.into_iter().map(|(name, value)| view! { <Fact name>{value}</Fact> }).collect();
     view! { <Section title="Details"><Rows>{facts}{transaction}</Rows></Section> }.into_any()
 }

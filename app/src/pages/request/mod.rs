@@ -59,8 +59,13 @@ pub async fn page(
 fn summary(holder: &HolderHandle, review: &Review) -> AnyView {
     let request = &review.report.request;
     let headline = headline(request, holder.holder().currency);
-    let who = review.agent.as_ref().map_or_else(|| "You".to_owned(), |agent| agent.name.clone());
+    let refunder =
+        request.ask.purpose.sale().filter(|_| review.agent.is_none()).map(|sale| sale.merchant_name.as_str());
+    let who = review.agent.as_ref().map(|agent| agent.name.as_str()).or(refunder).unwrap_or("You").to_owned();
     let verb = match request.status() {
+        Status::PendingApproval if refunder.is_some() => "wants to refund",
+        Status::Settled if refunder.is_some() => "refunded",
+        _ if refunder.is_some() => "asked to refund",
         Status::PendingApproval if review.agent.is_none() => "are withdrawing",
         Status::Settled if review.agent.is_none() => "withdrew",
         _ if review.agent.is_none() => "asked to withdraw",
@@ -90,8 +95,9 @@ fn summary(holder: &HolderHandle, review: &Review) -> AnyView {
                 <span class="text-5xl font-semibold leading-tight tracking-tight">{headline.price}</span>
                 <span class="text-lg"><span class="text-muted">" to "</span><b class="font-semibold">{headline.payee}</b></span>
             </h1>
-            <p class="mb-1 flex justify-center gap-2">
+            <p class="mb-1 flex flex-wrap justify-center gap-2">
                 {status_badge(request)}
+                {request.ask.purpose.merchant().filter(|sale| !sale.is_verified).map(|_| view! { <Badge tone=Tone::Quiet>"Unverified merchant"</Badge> })}
                 {headline.is_test.then(|| view! { <Badge tone=Tone::Quiet>"Test money"</Badge> })}
             </p>
             {address}
@@ -111,7 +117,8 @@ fn reason_list(tone: Tone, title: &'static str, reasons: &[Reason]) -> AnyView {
 
 fn outcome(review: &Review) -> AnyView {
     let request = &review.report.request;
-    let is_transfer = request.ask.purpose.is_transfer();
+    // With no seller to answer, all there is to know is what the chain shows.
+    let is_transfer = request.ask.purpose.site().is_none();
     let (tone, title) = match (request.status(), request.delivery()) {
         (Status::Settled, _) if is_transfer => (Tone::Good, "Sent, and confirmed by the network."),
         (Status::Approved | Status::Submitted, _) if is_transfer => {
@@ -143,10 +150,17 @@ fn outcome(review: &Review) -> AnyView {
     let because = |lifts: fn(Code) -> bool| request.reasons().iter().any(|reason| lifts(reason.code));
     let agent =
         review.agent.as_ref().filter(|agent| agent.revoked_at.is_none() && because(Code::is_in_policy));
+    let pass_page = request
+        .ask
+        .purpose
+        .pass()
+        .filter(|_| because(Code::is_in_pass))
+        .map(|pass| format!("/passes/{pass}"));
     let policy_page = agent.map(|agent| format!("/agents/{}", agent.id));
     view! {
         {reason_list(tone, title, request.reasons())}
         {policy_page.map(|href| view! { <LinkButton href>"Change this agent's policy"</LinkButton> })}
+        {pass_page.map(|href| view! { <LinkButton href>"Open its pass"</LinkButton> })}
         {because(Code::is_in_controls).then(|| view! { <LinkButton href="/settings">"Open settings"</LinkButton> })}
     }
     .into_any()

@@ -42,7 +42,7 @@ fn passkey_list(passkeys: &[Passkey], now: Timestamp) -> AnyView {
     let advice = match passkeys.len() {
         0 => "Once you add a passkey, approving a payment needs it, as it does outside the sandbox.",
         1 => "Add one on a second device, so that losing one does not lock you out.",
-        _ => "Removing a passkey signs out your other browsers.",
+        _ => "Removing a passkey signs out your other browsers, and turns off notifications everywhere.",
     };
     let item = |passkey: &Passkey| {
         let name = if passkey.is_synced { "Synced passkey" } else { "Passkey on one device" };
@@ -101,7 +101,7 @@ fn session_list(holder: &HolderHandle, sessions: &[Session]) -> AnyView {
         let action = if session.is_current {
             view! { <Badge tone=Tone::Good>"This one"</Badge> }.into_any()
         } else {
-            view! { <Form action=format!("/sessions/{}/end", session.id) label="End" look=Look::Small>""</Form> }.into_any()
+            view! { <Form action=format!("/sessions/{}/end", session.id) label="End" look=Look::Small needs_script=true>""</Form> }.into_any()
         };
         view! { <Item icon=Icon::Screen name=session.browser.clone() detail>{action}</Item> }
     };
@@ -110,7 +110,7 @@ fn session_list(holder: &HolderHandle, sessions: &[Session]) -> AnyView {
         <Section title="Where you are signed in">
             <Card>
                 {items}
-                <Form action="/sign-out-everywhere" label="Sign out everywhere" look=Look::Danger>
+                <Form action="/sign-out-everywhere" label="Sign out everywhere" look=Look::Danger needs_script=true>
                     <p class="text-sm text-muted">"This also turns off notifications on every device. Your agents stay connected."</p>
                 </Form>
             </Card>
@@ -147,11 +147,15 @@ pub async fn unlink_provider(SignedIn(holder): SignedIn) -> Result<Done> {
     Ok(Done::to(PAGE))
 }
 
-pub async fn end_session(SignedIn(holder): SignedIn, Path(id): Path<SessionId>) -> Result<Done> {
-    holder.end_session(&id).await?;
+pub async fn end_session(
+    SignedIn(holder): SignedIn,
+    Path(id): Path<SessionId>,
+    posted: Posted<IgnoredAny>,
+) -> Result<Done> {
+    holder.end_session(&id, posted.proof()).await?;
     Ok(Done::to(PAGE))
 }
 
-pub async fn sign_out_everywhere(SignedIn(holder): SignedIn) -> Result<Done> {
-    Ok(Done::to("/sign-in").with(holder.sign_out_everywhere().await?))
+pub async fn sign_out_everywhere(SignedIn(holder): SignedIn, posted: Posted<IgnoredAny>) -> Result<Done> {
+    Ok(Done::to("/sign-in").with(holder.sign_out_everywhere(posted.proof()).await?))
 }

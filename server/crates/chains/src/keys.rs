@@ -41,10 +41,13 @@ impl WalletKeys {
     /// The EVM key is at `m/44'/60'/0'/0/account`, where MetaMask looks for it.
     pub fn derive(phrase: &Phrase, account: u32) -> Result<Self, KeyError> {
         let key = MnemonicBuilder::try_from_phrase_nth(phrase.expose(), account).map_err(|_| KeyError)?;
-        let secret = Zeroizing::new(key.to_bytes().0);
+        Self::from_secret(&Zeroizing::new(key.to_bytes().0))
+    }
+
+    pub fn from_secret(secret: &[u8; 32]) -> Result<Self, KeyError> {
         Ok(Self {
-            evm: Secp256k1Signer::from_slice(secret.as_slice()).map_err(|_| KeyError)?,
-            claims: Hmac::new_from_slice(secret.as_slice()).map_err(|_| KeyError)?,
+            evm: Secp256k1Signer::from_slice(secret).map_err(|_| KeyError)?,
+            claims: Hmac::new_from_slice(secret).map_err(|_| KeyError)?,
         })
     }
 
@@ -54,7 +57,8 @@ impl WalletKeys {
 
     /// The same caller, key and step always give the same nonce, so even a lost row cannot pay twice.
     /// Nobody without the wallet's key can predict it.
-    pub fn claim(&self, agent: &AgentId, idempotency_key: &str, step: usize) -> B256 {
+    pub fn claim(&self, agent: Option<&AgentId>, idempotency_key: &str, step: usize) -> B256 {
+        let agent = agent.map_or("", AgentId::as_str);
         let message = format!("purser authorization nonce\n{agent}\n{step}\n{idempotency_key}");
         B256::new(self.claims.clone().chain_update(message).finalize().into_bytes().into())
     }
@@ -82,7 +86,8 @@ pub(crate) mod tests {
 
     #[test]
     fn a_claim_depends_on_wallet_caller_key_and_step() {
-        let claim = |account, agent: &str, key, step| published(account).claim(&agent.into(), key, step);
+        let claim =
+            |account, agent: &str, key, step| published(account).claim(Some(&agent.into()), key, step);
         let first = claim(0, "a", "k", 0);
         assert_eq!(first, claim(0, "a", "k", 0));
         for other in

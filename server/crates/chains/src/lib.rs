@@ -16,6 +16,7 @@ use purser_domain::{
     price::{Feed, Round},
     terms::Transfer,
     time::Timestamp,
+    x402::SignedAuthorization,
 };
 
 /// Never holds the endpoint's URL, which often contains an API key.
@@ -46,7 +47,7 @@ pub struct Heads {
     pub finalized: Block,
 }
 
-/// A claim of one of our wallets, seen consumed on chain.
+/// A claim, seen consumed on chain.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sighting {
     pub claim: B256,
@@ -105,6 +106,13 @@ pub trait Chain: Send + Sync {
 
     /// The gas that the transfer needs, or the network's words for why it would fail.
     async fn estimate(&self, transfer: &Transfer, asset: &Asset) -> Result<Result<u64, String>, ChainError>;
+
+    /// As [`Chain::estimate`], for `relayer` collecting an authorization.
+    async fn estimate_relay(
+        &self,
+        relayer: Address,
+        signed: &SignedAuthorization,
+    ) -> Result<Result<u64, String>, ChainError>;
 
     /// How many transactions `owner` had sent by that block, which is its next nonce.
     async fn sent_count(&self, owner: Address, block: u64) -> Result<u64, ChainError>;

@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    ids::{AgentId, ClientId, DeviceId, LeaseId, RequestId, SessionId, WalletId},
+    address::Address,
+    ids::{AgentId, ClientId, DeviceId, KeyId, LeaseId, MerchantId, PassId, RequestId, SessionId, WalletId},
     intent::Evidence,
-    money::Micros,
-    policy::{Controls, Limit, Policy},
+    money::{Micros, Units},
+    network::NetworkId,
+    policy::{Controls, Limit, PassRules, Policy},
     reason::Code,
     request::{Authority, Delivery, Status},
     terms::{Purpose, Terms},
@@ -89,6 +91,21 @@ pub enum Event<'a> {
         controls: &'a Controls,
         evidence: Option<&'a Evidence>,
     },
+    PassChanged {
+        pass: &'a PassId,
+        rules: &'a PassRules,
+        evidence: Option<&'a Evidence>,
+    },
+    PaymentTokenMinted {
+        agent: &'a AgentId,
+        merchant: MerchantId,
+        units: Units,
+    },
+    MerchantChanged {
+        merchant: MerchantId,
+        change: &'a MerchantChange<'a>,
+        evidence: Option<&'a Evidence>,
+    },
     LeaseEnded {
         lease: &'a LeaseId,
     },
@@ -125,6 +142,30 @@ pub enum Event<'a> {
         transaction: Option<&'a str>,
         reasons: Vec<Code>,
     },
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum MerchantChange<'a> {
+    Open {
+        name: &'a str,
+        network: &'a NetworkId,
+        payout: Address,
+    },
+    Payout(Address),
+    /// A keyed digest of the address, which may be a secret.
+    Webhook(Option<B256>),
+    AddKey {
+        name: &'a str,
+        scopes: Vec<&'static str>,
+    },
+    RevokeKey(&'a KeyId),
+    Terminal {
+        terminal: &'a str,
+        daily_cap: Option<Units>,
+        is_active: bool,
+    },
+    Verified(bool),
 }
 
 /// The newest link of a chain. An empty chain has sequence zero and a hash of zeros.

@@ -57,8 +57,28 @@ id!(AgentId, "agt");
 id!(ClientId, "cli");
 id!(ConnectionId, "con");
 id!(DeviceId, "dev");
+id!(EventId, "evt");
 id!(HolderId, "hld");
+id!(KeyId, "key");
 id!(LeaseId, "lea");
+id!(PassId, "pas");
 id!(RequestId, "req");
+id!(SaleId, "pi");
 id!(SessionId, "ses");
 id!(WalletId, "wal");
+
+/// Nine random digits, so that another server's merchant is not taken for one of ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct MerchantId(pub u32);
+
+impl MerchantId {
+    pub fn new(entropy: [u8; 4]) -> Self {
+        Self(100_000_000 + u32::from_le_bytes(entropy) % 900_000_000)
+    }
+}
+
+impl fmt::Display for MerchantId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    ids::{AgentId, ConnectionId, RequestId},
+    audit::MerchantChange,
+    ids::{AgentId, ConnectionId, MerchantId, PassId, RequestId, SessionId},
     money::Currency,
-    policy::{Controls, LeaseTerms, Policy, Tightening},
+    policy::{Controls, LeaseTerms, PassRules, Policy, Tightening},
     terms::{Purpose, Terms},
     time::Timestamp,
 };
@@ -32,17 +33,54 @@ pub struct Approval {
 pub enum Intent<'a> {
     SignIn,
     Approve(&'a Approval),
-    SetPolicy { agent: &'a AgentId, policy: &'a Policy },
-    Connect { connection: &'a ConnectionId, policy: &'a Policy },
-    Attach { connection: &'a ConnectionId, agent: &'a AgentId, policy: &'a Policy },
-    CreateAgent { name: &'a str, policy: &'a Policy, seconds: u64 },
-    ReplaceToken { agent: &'a AgentId, seconds: u64 },
+    SetPolicy {
+        agent: &'a AgentId,
+        policy: &'a Policy,
+    },
+    Connect {
+        connection: &'a ConnectionId,
+        policy: &'a Policy,
+    },
+    Attach {
+        connection: &'a ConnectionId,
+        agent: &'a AgentId,
+        policy: &'a Policy,
+    },
+    CreateAgent {
+        name: &'a str,
+        policy: &'a Policy,
+        seconds: u64,
+    },
+    ReplaceToken {
+        agent: &'a AgentId,
+        seconds: u64,
+    },
+    CreateKey {
+        pass: &'a PassId,
+        name: &'a str,
+        policy: &'a Policy,
+    },
+    SetPass {
+        pass: &'a PassId,
+        rules: &'a PassRules,
+    },
+    Merchant {
+        merchant: Option<MerchantId>,
+        change: &'a MerchantChange<'a>,
+    },
     AddPasskey,
-    RemovePasskey { credential: &'a str },
+    RemovePasskey {
+        credential: &'a str,
+    },
     LinkProvider,
+    /// One, or else all.
+    EndSessions(Option<&'a SessionId>),
     ShowPhrase,
     SetControls(&'a Controls),
-    LiftTightening { agent: &'a AgentId, tightening: &'a Tightening },
+    LiftTightening {
+        agent: &'a AgentId,
+        tightening: &'a Tightening,
+    },
 }
 
 impl Intent<'_> {

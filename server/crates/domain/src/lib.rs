@@ -14,6 +14,7 @@ pub mod policy;
 pub mod price;
 pub mod reason;
 pub mod request;
+pub mod sale;
 pub mod sanitize;
 pub mod terms;
 pub mod time;

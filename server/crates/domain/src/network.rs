@@ -49,6 +49,14 @@ pub enum Realm {
 }
 
 impl Realm {
+    /// As the prefixes of agent keys and secret keys have it.
+    pub fn key_word(self) -> &'static str {
+        match self {
+            Self::Main => "live",
+            Self::Test => "test",
+        }
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Main => "main",

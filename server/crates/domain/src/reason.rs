@@ -23,6 +23,10 @@ pub enum Code {
     HolderPerPayment,
     HolderPerDay,
     HolderPerMonth,
+    // The pass that an agent key pays from.
+    PassInactive,
+    PassPerPayment,
+    PassPerDay,
     // The operator's ceilings.
     CeilingPerPayment,
     CeilingPerDay,
@@ -38,6 +42,8 @@ pub enum Code {
     PriceUnavailable,
     NetworkUnavailable,
     ClockSkew,
+    RelayerUnavailable,
+    GasBudgetExceeded,
     // Offers that cannot be paid.
     UnsupportedScheme,
     UnsupportedNetwork,
@@ -51,6 +57,7 @@ pub enum Code {
     PayeeChanged,
     TermsChanged,
     Withdrawal,
+    Refund,
     // How a request ended, or why it is stuck.
     Declined,
     ApprovalExpired,
@@ -91,6 +98,10 @@ impl Code {
             self,
             Self::AccountFrozen | Self::HolderPerPayment | Self::HolderPerDay | Self::HolderPerMonth
         )
+    }
+
+    pub fn is_in_pass(self) -> bool {
+        matches!(self, Self::PassInactive | Self::PassPerPayment | Self::PassPerDay)
     }
 
     /// Whether this is one of the agent's own amount limits, which the holder may be asked to pass.

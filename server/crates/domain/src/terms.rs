@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     address::Address,
     gas::Fee,
-    ids::WalletId,
+    ids::{MerchantId, PassId, SaleId, WalletId},
     money::{Amount, Micros},
     network::{NetworkId, Realm},
     policy::{Protocol, Site},
@@ -27,11 +27,26 @@ pub enum Purpose {
     Send { digest: B256 },
     /// A transfer that the holder makes for themselves.
     Withdrawal { digest: B256 },
+    /// A merchant has confirmed a sale with a token from this pass.
+    Sale { sale: SaleRef, pass: PassId },
+    /// The holder's merchant pays some of a sale back.
+    Refund { sale: SaleRef },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SaleRef {
+    pub id: SaleId,
+    pub merchant: MerchantId,
+    /// The merchant's own word, unless the operator has verified it.
+    pub merchant_name: String,
+    pub is_verified: bool,
 }
 
 impl Purpose {
+    /// Whether the holder is moving their own money, which no limit binds.
     pub fn is_withdrawal(&self) -> bool {
-        matches!(self, Self::Withdrawal { .. })
+        matches!(self, Self::Withdrawal { .. } | Self::Refund { .. })
     }
 
     pub fn is_transfer(&self) -> bool {
@@ -40,16 +55,32 @@ impl Purpose {
 
     pub fn protocol(&self) -> Protocol {
         match self {
-            Self::X402 { .. } => Protocol::X402,
-            Self::Send { .. } | Self::Withdrawal { .. } => Protocol::Send,
+            Self::X402 { .. } | Self::Sale { .. } => Protocol::X402,
+            Self::Send { .. } | Self::Withdrawal { .. } | Self::Refund { .. } => Protocol::Send,
         }
     }
 
     pub fn site(&self) -> Option<&Site> {
-        match self {
-            Self::X402 { site, .. } => Some(site),
-            Self::Send { .. } | Self::Withdrawal { .. } => None,
-        }
+        if let Self::X402 { site, .. } = self { Some(site) } else { None }
+    }
+
+    /// The sale that this pays or refunds.
+    pub fn sale(&self) -> Option<&SaleRef> {
+        if let Self::Sale { sale, .. } | Self::Refund { sale } = self { Some(sale) } else { None }
+    }
+
+    /// The merchant being paid.
+    pub fn merchant(&self) -> Option<&SaleRef> {
+        self.sale().filter(|_| !self.is_withdrawal())
+    }
+
+    pub fn pass(&self) -> Option<&PassId> {
+        if let Self::Sale { pass, .. } = self { Some(pass) } else { None }
+    }
+
+    /// The site or the merchant, for people.
+    pub fn payee_name(&self) -> Option<&str> {
+        self.site().map(Site::as_str).or_else(|| Some(&self.merchant()?.merchant_name))
     }
 
     /// Equal for identical purchases, whatever key they were made under.
@@ -58,6 +89,7 @@ impl Purpose {
             Self::X402 { call_digest: digest, .. } | Self::Send { digest } | Self::Withdrawal { digest } => {
                 *digest
             }
+            Self::Sale { sale, .. } | Self::Refund { sale } => crate::sha256(sale.id.as_str()),
         }
     }
 }

@@ -33,6 +33,11 @@ impl Timestamp {
         self.0 / 60_000
     }
 
+    /// In UTC.
+    pub fn start_of_day(self) -> Self {
+        Self(self.0 - self.0 % millis(DAY))
+    }
+
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis((self.0 - earlier.0).max(0).unsigned_abs())

@@ -106,11 +106,24 @@ CREATE TABLE clients (
     stored_at BIGINT NOT NULL
 );
 
+CREATE TABLE passes (
+    id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    name TEXT NOT NULL,
+    wallet_id TEXT NOT NULL REFERENCES wallets,
+    network TEXT NOT NULL,
+    realm TEXT NOT NULL,
+    rules TEXT NOT NULL
+);
+CREATE INDEX passes_by_holder ON passes (holder_id, id);
+
 CREATE TABLE agents (
     id TEXT PRIMARY KEY,
     holder_id TEXT NOT NULL REFERENCES holders,
     client_id TEXT REFERENCES clients,
     redirect_uri TEXT,
+    -- Set for an agent key.
+    pass_id TEXT REFERENCES passes,
     name TEXT NOT NULL,
     policy TEXT NOT NULL,
     tightening TEXT NOT NULL,
@@ -154,12 +167,112 @@ CREATE TABLE connections (
 
 CREATE TABLE tokens (
     token_hash BYTEA PRIMARY KEY,
-    kind TEXT NOT NULL CHECK (kind IN ('access', 'refresh')),
+    kind TEXT NOT NULL CHECK (kind IN ('access', 'refresh', 'key')),
     agent_id TEXT NOT NULL REFERENCES agents,
     expires_at BIGINT NOT NULL,
     rotated_at BIGINT
 );
 CREATE INDEX tokens_by_agent ON tokens (agent_id);
+
+-- A token is used up by the request that has its hash as its idempotency key.
+CREATE TABLE payment_tokens (
+    token_hash BYTEA PRIMARY KEY,
+    agent_id TEXT NOT NULL REFERENCES agents,
+    merchant_id BIGINT NOT NULL,
+    max_amount TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX payment_tokens_by_agent ON payment_tokens (agent_id, expires_at);
+
+-- Merchants
+
+CREATE TABLE merchants (
+    id BIGINT PRIMARY KEY,
+    holder_id TEXT NOT NULL REFERENCES holders,
+    name TEXT NOT NULL,
+    network TEXT NOT NULL,
+    realm TEXT NOT NULL,
+    payout TEXT NOT NULL,
+    is_verified BIGINT NOT NULL,
+    sealed_webhook BYTEA,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX merchants_by_holder ON merchants (holder_id);
+
+CREATE TABLE merchant_keys (
+    key_hash BYTEA PRIMARY KEY,
+    id TEXT NOT NULL,
+    merchant_id BIGINT NOT NULL REFERENCES merchants,
+    name TEXT NOT NULL,
+    scopes TEXT NOT NULL,
+    ending TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX merchant_keys_by_merchant ON merchant_keys (merchant_id);
+
+CREATE TABLE terminals (
+    merchant_id BIGINT NOT NULL REFERENCES merchants,
+    id TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    daily_cap TEXT,
+    is_active BIGINT NOT NULL,
+    PRIMARY KEY (merchant_id, id)
+);
+
+CREATE TABLE sales (
+    id TEXT PRIMARY KEY,
+    merchant_id BIGINT NOT NULL,
+    -- The facilitator has told its seller of this success, which it does only once.
+    is_reported BIGINT NOT NULL,
+    document TEXT NOT NULL
+);
+CREATE INDEX sales_by_merchant ON sales (merchant_id, id);
+
+CREATE TABLE replays (
+    -- A merchant's id, a colon and its idempotency key; or an outside buyer's authorization.
+    id TEXT PRIMARY KEY,
+    call_hash BYTEA NOT NULL,
+    object_id TEXT NOT NULL
+);
+
+CREATE TABLE events (
+    id TEXT PRIMARY KEY,
+    merchant_id BIGINT NOT NULL,
+    sale_id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    payload TEXT NOT NULL,
+    tries TEXT NOT NULL,
+    failures BIGINT NOT NULL,
+    next_try_at BIGINT,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX events_by_merchant ON events (merchant_id, id);
+
+CREATE TABLE tallies (
+    scope TEXT NOT NULL,
+    minute BIGINT NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (scope, minute)
+);
+
+-- The relayer
+
+CREATE TABLE relayer_locks (
+    network TEXT PRIMARY KEY
+);
+
+CREATE TABLE relays (
+    id TEXT PRIMARY KEY,
+    network TEXT NOT NULL,
+    -- Null until it is sent. No two can share one.
+    nonce BIGINT,
+    due_at BIGINT NOT NULL,
+    revision BIGINT NOT NULL,
+    document TEXT NOT NULL,
+    UNIQUE (network, nonce)
+);
+CREATE INDEX relays_by_time ON relays (network, due_at);
 
 -- The ledger. Only a batch that holds the holder's lock writes these, so they need no foreign keys.
 
@@ -208,7 +321,7 @@ CREATE TABLE responses (
 CREATE INDEX responses_by_expiry ON responses (expires_at);
 
 CREATE TABLE budgets (
-    -- A holder's or an agent's id.
+    -- A holder's, an agent's or a pass's id.
     scope TEXT NOT NULL,
     realm TEXT NOT NULL,
     reserved BIGINT NOT NULL CHECK (reserved >= 0),
@@ -283,17 +396,23 @@ CREATE TABLE transactions (
 
 -- Steps signed as authorizations, whose fate is not final.
 CREATE TABLE watches (
-    claim BYTEA PRIMARY KEY,
+    claim BYTEA NOT NULL,
     network TEXT NOT NULL,
-    holder_id TEXT NOT NULL,
+    -- Null for an outside buyer's payment to a merchant. request_id is then the sale's id.
+    holder_id TEXT,
     request_id TEXT NOT NULL,
     step BIGINT NOT NULL,
+    payer TEXT NOT NULL,
+    symbol TEXT NOT NULL,
     from_block BIGINT NOT NULL,
     expires_at BIGINT NOT NULL,
     landed_block BIGINT,
-    landed_hash BYTEA
+    landed_hash BYTEA,
+    -- An agent here may pay a seller whose facilitator is also here.
+    PRIMARY KEY (claim, request_id)
 );
 CREATE INDEX watches_by_fate ON watches (network, landed_block, expires_at);
+CREATE INDEX watches_of_sales ON watches (request_id) WHERE holder_id IS NULL;
 
 -- Background work
 

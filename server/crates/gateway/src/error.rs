@@ -32,13 +32,44 @@ pub enum Error {
     SlowDown(&'static str),
     #[error("{0}")]
     Unavailable(String),
+    /// A refusal that the agent and seller APIs name.
+    #[error("{}", .0.message)]
+    Coded(Box<Coded>),
     #[error("Purser could not use its database. Try again shortly.")]
     Storage(#[source] Arc<sqlx::Error>),
     #[error("Purser met an internal error, which is in its log.")]
     Internal(#[source] Arc<dyn std::error::Error + Send + Sync>),
 }
 
+#[derive(Clone, Debug)]
+pub struct Coded {
+    status: http::StatusCode,
+    code: &'static str,
+    message: String,
+    parameter: Option<&'static str>,
+}
+
 impl Error {
+    pub fn coded(status: http::StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        Self::Coded(Box::new(Coded { status, code, message: message.into(), parameter: None }))
+    }
+
+    pub fn parameter(name: &'static str, message: impl Into<String>) -> Self {
+        Self::coded(http::StatusCode::BAD_REQUEST, "parameter_invalid", message).about(name)
+    }
+
+    /// Names the parameter that is at fault.
+    pub fn about(mut self, parameter: &'static str) -> Self {
+        if let Self::Coded(coded) = &mut self {
+            coded.parameter = Some(parameter);
+        }
+        self
+    }
+
+    pub fn parameter_at_fault(&self) -> Option<&'static str> {
+        if let Self::Coded(coded) = self { coded.parameter } else { None }
+    }
+
     /// Stable, for programs.
     pub fn code(&self) -> &'static str {
         match self {
@@ -52,6 +83,7 @@ impl Error {
             Self::PasskeyNeeded(_) => "passkey_needed",
             Self::SlowDown(_) => "slow_down",
             Self::Unavailable(_) => "unavailable",
+            Self::Coded(coded) => coded.code,
             Self::Storage(_) => "storage_unavailable",
             Self::Internal(_) => "internal_error",
         }
@@ -65,6 +97,7 @@ impl Error {
             Self::Conflict(_) | Self::KeyReused => StatusCode::CONFLICT,
             Self::Seller(_) => StatusCode::BAD_GATEWAY,
             Self::WouldWiden(_) | Self::Denied(_) | Self::PasskeyNeeded(_) => StatusCode::FORBIDDEN,
+            Self::Coded(coded) => coded.status,
             Self::SlowDown(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable(_) | Self::Storage(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,

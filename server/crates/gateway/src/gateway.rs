@@ -13,6 +13,7 @@ use crate::{
     networks::{Monitors, Prices},
     outbound::Transport,
     push::Vapid,
+    relayer::Relayer,
     seams::{Clock, Entropy, Presence, Seams},
     secrets::{MasterKey, Vault},
     wakeups::Wakeups,
@@ -30,6 +31,7 @@ pub(crate) struct Core {
     pub relying_party: RelyingParty,
     pub provider: Option<Provider>,
     pub vapid: Vapid,
+    pub relayer: Relayer,
     pub monitors: Monitors,
     pub prices: Prices,
     pub queues: Queues,
@@ -65,6 +67,7 @@ impl Gateway {
                 .map(|provider| Provider::new(provider, &settings.public_url))
                 .transpose()?,
             vapid: Vapid::new(&vault, &settings)?,
+            relayer: Relayer::new(&vault, &settings.networks)?,
             monitors: Monitors::new(&settings.networks, &seams.chains)?,
             keyring: Keyring::default(),
             prices: Prices::default(),

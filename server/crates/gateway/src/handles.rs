@@ -51,7 +51,7 @@ macro_rules! sees_settings_and_time {
     )+};
 }
 
-sees_settings_and_time!(Visitor, AgentHandle, HolderHandle, Operator, Workers);
+sees_settings_and_time!(Visitor, AgentHandle, HolderHandle, crate::MerchantHandle, Operator, Workers);
 
 impl AgentHandle {
     pub fn agent(&self) -> &Agent {

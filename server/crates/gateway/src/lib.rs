@@ -1,7 +1,8 @@
 //! Purser's use cases, each with its SQL.
 //!
 //! A caller never sees the database or a key. It gets a handle scoped to whoever authenticated:
-//! [`Visitor`], [`AgentHandle`], [`HolderHandle`], or, for whoever runs the process, [`Operator`] and [`Workers`].
+//! [`Visitor`], [`AgentHandle`], [`HolderHandle`], [`MerchantHandle`], [`passes::KeyHandle`],
+//! or, for whoever runs the process, [`Operator`] and [`Workers`].
 
 pub mod agents;
 mod caller;
@@ -12,15 +13,20 @@ mod handles;
 pub mod holders;
 pub mod jobs;
 mod ledger;
+pub mod merchants;
 pub mod networks;
 pub mod oauth;
 pub mod outbound;
+pub mod passes;
 pub mod payments;
 pub mod push;
 pub mod records;
+pub mod relayer;
+pub mod sales;
 pub mod seams;
 pub mod secrets;
 mod settings;
+mod tallies;
 pub mod transfers;
 mod wakeups;
 
@@ -29,4 +35,5 @@ pub use db::Database;
 pub use error::{Error, Result};
 pub use gateway::Gateway;
 pub use handles::{AgentHandle, HolderHandle, Operator, Visitor, Workers};
+pub use merchants::MerchantHandle;
 pub use settings::{ClientRules, PublicUrl, Settings};

@@ -46,6 +46,11 @@ impl Seams {
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
+
+    /// The time by other people's clocks, which a test cannot move.
+    fn outside_now(&self) -> Timestamp {
+        self.now()
+    }
 }
 
 pub struct SystemClock;

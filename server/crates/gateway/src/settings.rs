@@ -13,6 +13,7 @@ use url::Url;
 use crate::{
     holders::{Holder, ProviderSettings},
     oauth::Document,
+    relayer::RelayerLimits,
 };
 
 #[derive(Clone, Debug)]
@@ -20,6 +21,7 @@ pub struct Settings {
     pub public_url: PublicUrl,
     pub networks: Networks,
     pub ceilings: Ceilings,
+    pub relayer: RelayerLimits,
     pub clients: ClientRules,
     pub provider: Option<ProviderSettings>,
     /// In lower case.
@@ -45,6 +47,7 @@ impl Settings {
             public_url,
             networks,
             ceilings: Ceilings::default(),
+            relayer: RelayerLimits::default(),
             clients: ClientRules { redirect_uris: Vec::new(), fetches_documents: true, pinned: Vec::new() },
             provider: None,
             allowed_emails: BTreeSet::new(),

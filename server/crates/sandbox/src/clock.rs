@@ -35,6 +35,10 @@ impl MovableClock {
 }
 
 impl Clock for MovableClock {
+    fn outside_now(&self) -> Timestamp {
+        SystemClock.now()
+    }
+
     fn now(&self) -> Timestamp {
         SystemClock.now() + Duration::from_secs(*self.seconds_ahead.read())
     }

@@ -28,13 +28,13 @@ use purser_gateway::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use crate::{Sandbox, new_holder, token};
+use crate::{Sandbox, new_holder, selling, token};
 
 /// Long enough to outlast any moving of the clock that a test would want.
 const TOKEN_LIFETIME: Duration = DAY.saturating_mul(3650);
 
-type Shared = State<Arc<Sandbox>>;
-type Answer = Result<Json<Value>, Refusal>;
+pub type Shared = State<Arc<Sandbox>>;
+pub type Answer = Result<Json<Value>, Refusal>;
 
 pub fn router(sandbox: Arc<Sandbox>) -> Router {
     Router::new()
@@ -46,6 +46,10 @@ pub fn router(sandbox: Arc<Sandbox>) -> Router {
         .route("/requests/{id}/approve", post(approve))
         .route("/requests/{id}/decline", post(decline))
         .route("/controls", post(set_controls))
+        .route("/passes", post(selling::create_pass))
+        .route("/passes/{id}", post(selling::change_pass))
+        .route("/merchants", post(selling::create_merchant))
+        .route("/merchants/{id}/terminal", post(selling::change_terminal))
         .route("/faucet", post(faucet))
         .route("/clock", post(advance_clock))
         .route("/reset", post(reset))
@@ -54,7 +58,7 @@ pub fn router(sandbox: Arc<Sandbox>) -> Router {
         .with_state(sandbox)
 }
 
-struct Refusal(Error);
+pub struct Refusal(Error);
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
@@ -70,7 +74,7 @@ impl IntoResponse for Refusal {
 }
 
 /// JSON whatever the content type says. An empty body is an empty object.
-struct Body<T>(T);
+pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
@@ -111,20 +115,24 @@ async fn sign_in(
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WithPolicy {
+pub struct WithPolicy {
     name: Option<String>,
     #[serde(default)]
     policy: Map<String, Value>,
 }
 
 impl WithPolicy {
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("Test agent")
+    }
+
     /// Omitted fields keep their defaults, with every wallet and network in scope.
-    async fn policy(&self, holder: &HolderHandle) -> Result<Policy, Error> {
+    pub async fn policy(&self, holder: &HolderHandle) -> Result<Policy, Error> {
         over_defaults(&holder.default_policy().await?, self.policy.clone())
     }
 }
 
-fn over_defaults<T: Serialize + DeserializeOwned>(
+pub fn over_defaults<T: Serialize + DeserializeOwned>(
     defaults: &T,
     given: Map<String, Value>,
 ) -> Result<T, Error> {
@@ -135,9 +143,10 @@ fn over_defaults<T: Serialize + DeserializeOwned>(
 
 async fn create_agent(State(sandbox): Shared, Body(body): Body<WithPolicy>) -> Answer {
     let holder = sandbox.holder();
-    let name = body.name.as_deref().unwrap_or("Test agent");
-    let (id, token) =
-        holder.create_agent(name, &body.policy(&holder).await?, TOKEN_LIFETIME, Proof::TestControl).await?;
+
+    let (id, token) = holder
+        .create_agent(body.name(), &body.policy(&holder).await?, TOKEN_LIFETIME, Proof::TestControl)
+        .await?;
     Ok(Json(json!({ "agentId": id, "token": token.expose() })))
 }
 
@@ -175,6 +184,7 @@ fn summary(request: &Payment) -> Value {
         "network": transfer.map(|transfer| &transfer.network),
         "payee": transfer.map(|transfer| transfer.payee),
         "site": request.ask.purpose.site(),
+        "paymentIntentId": request.ask.purpose.sale().map(|sale| &sale.id),
         "reason": request.ask.reason,
         "reasons": request.reasons(),
     })
@@ -192,18 +202,32 @@ struct WithLease {
     lease: Option<LeaseTerms>,
 }
 
+/// The id is a request's, a refund's, or that of a payment intent which waits for the sandbox's holder.
+async fn find(sandbox: &Sandbox, id: RequestId) -> Result<(HolderHandle, RequestId), Error> {
+    let is_for_sale = |request: &Payment| {
+        request.ask.purpose.merchant().is_some_and(|sale| sale.id.as_str() == id.as_str())
+    };
+    let waiting = sandbox.holder().inbox().await?.into_iter().find(|listed| is_for_sale(&listed.request));
+    let id = waiting.map_or_else(
+        || id.as_str().replacen("re_", "req_", 1).as_str().into(),
+        |listed| listed.request.ask.id,
+    );
+    Ok((sandbox.gateway.operator().holder_of(&id).await?, id))
+}
+
 async fn approve(State(sandbox): Shared, Path(id): Path<RequestId>, Body(body): Body<WithLease>) -> Answer {
-    let holder = sandbox.holder();
+    let (holder, id) = find(&sandbox, id).await?;
     let digest = holder.review(&id).await?.question.map(|question| question.digest).unwrap_or_default();
     Ok(Json(summary(&holder.approve(&id, digest, body.lease, Proof::TestControl).await?)))
 }
 
 async fn decline(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
-    Ok(Json(summary(&sandbox.holder().decline(&id).await?)))
+    let (holder, id) = find(&sandbox, id).await?;
+    Ok(Json(summary(&holder.decline(&id).await?)))
 }
 
 async fn set_controls(State(sandbox): Shared, Body(fields): Body<Map<String, Value>>) -> Answer {
-    let holder = sandbox.gateway.operator().newest_holder().await?.ok_or(Error::NotFound("holder"))?;
+    let holder = sandbox.gateway.operator().holder(&sandbox.holder().holder().id).await?;
     let controls: Controls = over_defaults(&holder.holder().controls, fields)?;
     holder.change_controls(|_| controls, Proof::TestControl).await?;
     Ok(Json(json!(controls)))
@@ -248,7 +272,7 @@ async fn reset(State(sandbox): Shared) -> Answer {
     let fresh = new_holder(&sandbox.gateway, &sandbox.chain).await.map_err(Error::internal)?;
     let old = std::mem::replace(&mut *sandbox.holder.write(), fresh.clone());
     sandbox.seller.reset();
-    old.sign_out_everywhere().await?;
+    old.sign_out_everywhere(Proof::TestControl).await?;
     for agent in old.agents().await? {
         old.revoke_agent(&agent.id).await?;
     }

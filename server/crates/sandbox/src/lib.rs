@@ -5,7 +5,9 @@ mod clock;
 mod controls;
 mod folder;
 mod seller;
+mod selling;
 mod token;
+mod token_seller;
 
 use std::{net::Ipv4Addr, path::Path, sync::Arc, time::Duration};
 
@@ -32,8 +34,10 @@ pub use seller::REPORT_PATH;
 use serde::Serialize;
 use tokio::net::TcpListener;
 
-use crate::{chain::Chain, clock::MovableClock, folder::Folder, seller::Seller};
+use crate::{chain::Chain, clock::MovableClock, folder::Folder, seller::Seller, token_seller::TokenSeller};
 
+const SLUG: &str = "sandbox";
+const HOLDER: &str = "Sandbox holder";
 const OPENING_BALANCE: Units = Units(1_000_000_000);
 
 pub struct Options<'a> {
@@ -86,7 +90,7 @@ fn network(rpc_url: String) -> Network {
         poll_every: Duration::from_millis(250),
         log_span: 10_000,
         assets: vec![token::asset(), catalogue::coin("ETH")],
-        ..catalogue::evm(chain::CHAIN_ID, "Sandbox", "sandbox", &rpc_url)
+        ..catalogue::evm(chain::CHAIN_ID, "Sandbox", SLUG, &rpc_url)
     }
 }
 
@@ -126,14 +130,15 @@ impl Sandbox {
         let settings = Settings::new(url, networks);
         let gateway =
             Gateway::open(settings, &Database::Sqlite(folder.file(DATABASE)), &master_key, seams).await?;
-        let holder = match gateway.operator().newest_holder().await? {
-            Some(holder) => holder,
-            None => new_holder(&gateway, &chain).await?,
-        };
+        let holder =
+            match gateway.operator().holders().await?.into_iter().rfind(|holder| holder.name == HOLDER) {
+                Some(newest) => gateway.operator().holder(&newest.id).await?,
+                None => new_holder(&gateway, &chain).await?,
+            };
         let (control_hash, sign_in_hash) = (control.hash(), sign_in.hash());
         Ok((
             Arc::new(Self {
-                seller: Arc::new(Seller::new(chain.clone())),
+                seller: Arc::new(Seller::new(chain.clone(), TokenSeller::open(&gateway).await?)),
                 gateway,
                 chain,
                 clock,
@@ -161,10 +166,8 @@ impl Sandbox {
 }
 
 async fn new_holder(gateway: &Gateway, chain: &Chain) -> anyhow::Result<HolderHandle> {
-    let holder = gateway
-        .operator()
-        .create_holder(&NewHolder { name: "Sandbox holder", currency: Currency::Usd })
-        .await?;
+    let holder =
+        gateway.operator().create_holder(&NewHolder { name: HOLDER, currency: Currency::Usd }).await?;
     let wallet = holder.wallets().await?.pop().context("a new holder has no wallet")?;
     token::faucet(chain, wallet.evm_address, OPENING_BALANCE)?;
     Ok(holder)

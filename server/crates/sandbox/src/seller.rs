@@ -1,4 +1,5 @@
-//! A demo x402 v2 seller. It settles on the sandbox's chain, whose token checks the signature.
+//! A demo x402 seller. It settles `exact` payments on the sandbox's chain, whose token checks the signature,
+//! and its honest route also takes payment tokens.
 
 use std::{
     sync::{
@@ -15,24 +16,28 @@ use alloy::{
 use axum::{
     Json, Router,
     extract::State,
-    http::{HeaderMap, StatusCode, Uri, header::HOST},
+    http::{HeaderMap, HeaderValue, StatusCode, Uri, header::HOST},
     response::{IntoResponse, Response},
     routing::any,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use purser_domain::{
     network::NetworkId,
+    sale::SaleState,
     x402::{REQUIRED_HEADER, Version},
 };
-use serde::Deserialize;
+use purser_gateway::sales::wire::PaymentIntent;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
     chain::{CHAIN_ID, Chain},
     token,
+    token_seller::{SCHEME, TokenSeller},
 };
 
 pub const REPORT_PATH: &str = "/demo/report";
+const DESCRIPTION: &str = "Today's harbour report";
 const PAY_TO: Address = address!("0x5e11e20000000000000000000000000000000402");
 /// One cent.
 const PRICE: u64 = 10_000;
@@ -51,6 +56,7 @@ enum Manner {
 
 pub struct Seller {
     chain: Arc<Chain>,
+    tokens: TokenSeller,
     looks_since_sale: AtomicU64,
 }
 
@@ -112,11 +118,14 @@ fn offer(price: u64) -> Value {
     })
 }
 
-fn payment_required(price: u64, uri: &Uri, headers: &HeaderMap, error: &str) -> Response {
-    let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
-    let resource = json!({ "url": format!("http://{host}{uri}"), "description": "Today's harbour report", "mimeType": "application/json" });
-    let terms = json!({ "x402Version": 2, "error": error, "resource": resource, "accepts": [offer(price)] });
-    (StatusCode::PAYMENT_REQUIRED, [(REQUIRED_HEADER, encoded(&terms))], Json(terms)).into_response()
+fn decoded<T: DeserializeOwned>(header: &HeaderValue) -> Option<T> {
+    serde_json::from_slice(&BASE64_STANDARD.decode(header).ok()?).ok()
+}
+
+fn deliver(receipt_header: &'static str, transaction: Value, payer: Value) -> Response {
+    let receipt = json!({ "success": true, "transaction": transaction, "network": NetworkId::evm(CHAIN_ID), "payer": payer });
+    let report = json!({ "report": "Calm seas, a light westerly, and high water at noon.", "paidBy": payer });
+    ([(receipt_header, encoded(&receipt))], Json(report)).into_response()
 }
 
 fn failure(status: StatusCode, error: &str) -> Response {
@@ -124,15 +133,62 @@ fn failure(status: StatusCode, error: &str) -> Response {
 }
 
 impl Seller {
-    pub fn new(chain: Arc<Chain>) -> Self {
-        Self { chain, looks_since_sale: AtomicU64::new(0) }
+    pub fn new(chain: Arc<Chain>, tokens: TokenSeller) -> Self {
+        Self { chain, tokens, looks_since_sale: AtomicU64::new(0) }
     }
 
     pub fn reset(&self) {
         self.looks_since_sale.store(0, Ordering::Relaxed);
     }
 
+    /// The header has the v2 terms, and the body the v1 offer for a token.
+    fn payment_required(&self, price: u64, uri: &Uri, headers: &HeaderMap, error: &str) -> Response {
+        let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
+        let url = format!("http://{host}{uri}");
+        let resource = json!({ "url": url, "description": DESCRIPTION, "mimeType": "application/json" });
+        let terms =
+            json!({ "x402Version": 2, "error": error, "resource": resource, "accepts": [offer(price)] });
+        let body = if uri.path() == REPORT_PATH {
+            json!({ "x402Version": 1, "error": error, "accepts": [self.tokens.offer(price, &url, DESCRIPTION)] })
+        } else {
+            terms.clone()
+        };
+        (StatusCode::PAYMENT_REQUIRED, [(REQUIRED_HEADER, encoded(&terms))], Json(body)).into_response()
+    }
+
+    async fn sell_for_token(&self, header: &HeaderValue, uri: &Uri, headers: &HeaderMap) -> Response {
+        let payment =
+            decoded::<Value>(header).filter(|payment| payment.get("scheme") == Some(&SCHEME.into()));
+        let Some(credential) =
+            payment.as_ref().and_then(|payment| payment.pointer("/payload/credential")?.as_str())
+        else {
+            return failure(StatusCode::BAD_REQUEST, "X-PAYMENT is not base64 of a zylopay payment");
+        };
+        let sale = match self.tokens.charge(credential, PRICE, DESCRIPTION).await {
+            Ok(sale) => sale,
+            Err(error) => return failure(error.http_status(), &error.to_string()),
+        };
+        let intent = PaymentIntent::from(&sale);
+        match sale.state {
+            SaleState::Succeeded { .. } => {
+                deliver("x-payment-response", json!(sale.transaction()), json!(sale.known_payer()))
+            }
+            SaleState::AwaitingPayer { .. } | SaleState::Processing => {
+                (StatusCode::ACCEPTED, [("retry-after", "2")], Json(intent)).into_response()
+            }
+            _ => self.payment_required(
+                PRICE,
+                uri,
+                headers,
+                sale.last_decline.map_or("canceled", |decline| decline.code()),
+            ),
+        }
+    }
+
     async fn sell(&self, manner: Manner, uri: &Uri, headers: &HeaderMap) -> Response {
+        if let (Manner::Honest, Some(header)) = (manner, headers.get(Version::V1.payment_header())) {
+            return self.sell_for_token(header, uri, headers).await;
+        }
         let header = headers.get(Version::V2.payment_header());
         let mut price = PRICE;
         if manner == Manner::PriceChange {
@@ -140,13 +196,9 @@ impl Seller {
             price *= (self.looks_since_sale.fetch_add(look, Ordering::Relaxed) + look).clamp(1, 2);
         }
         let Some(header) = header else {
-            return payment_required(price, uri, headers, "Payment is required");
+            return self.payment_required(price, uri, headers, "Payment is required");
         };
-        let Some(payment) = BASE64_STANDARD
-            .decode(header)
-            .ok()
-            .and_then(|json| serde_json::from_slice::<Payment>(&json).ok())
-        else {
+        let Some(payment) = decoded::<Payment>(header) else {
             return failure(
                 StatusCode::BAD_REQUEST,
                 "PAYMENT-SIGNATURE is not base64 of an x402 v2 exact payment",
@@ -155,7 +207,7 @@ impl Seller {
         let payer = payment.payload.authorization.from;
         let transaction = match self.collect(payment, price, manner != Manner::ErrorWithoutCollecting) {
             Ok(transaction) => transaction,
-            Err(error) => return payment_required(price, uri, headers, &error.to_string()),
+            Err(error) => return self.payment_required(price, uri, headers, &error.to_string()),
         };
         match manner {
             Manner::ErrorAfterPayment | Manner::ErrorWithoutCollecting => {
@@ -165,10 +217,7 @@ impl Seller {
             Manner::PriceChange => self.reset(),
             Manner::Honest => {}
         }
-        let receipt = json!({ "success": true, "transaction": transaction, "network": NetworkId::evm(CHAIN_ID), "payer": payer });
-        let report =
-            json!({ "report": "Calm seas, a light westerly, and high water at noon.", "paidBy": payer });
-        ([("payment-response", encoded(&receipt))], Json(report)).into_response()
+        deliver("payment-response", json!(transaction), json!(payer))
     }
 
     /// Verifies the payment, and settles it unless told not to.

@@ -1,8 +1,13 @@
-//! Signs EIP-3009 authorizations.
+//! Signs, checks and collects EIP-3009 authorizations.
 
-use alloy::{primitives::U256, signers::SignerSync, sol_types::SolStruct};
+use alloy::{
+    primitives::{Bytes, Signature, U256},
+    signers::SignerSync,
+    sol_types::{SolCall, SolStruct},
+};
 use purser_domain::{
     B256,
+    address::Address,
     network::{Family, Network},
     terms::Transfer,
     time::Timestamp,
@@ -20,7 +25,6 @@ pub fn sign(
     nonce: B256,
     valid_before: Timestamp,
 ) -> Result<SignedAuthorization, KeyError> {
-    let Family::Evm { chain_id } = network.family;
     let token =
         network.asset(&transfer.amount.symbol).and_then(|asset| asset.token.as_ref()).ok_or(KeyError)?;
     let mut signed = SignedAuthorization {
@@ -29,19 +33,47 @@ pub fn sign(
         from: keys.evm_address(),
         to: transfer.payee,
         value: transfer.amount.units,
+        valid_after_seconds: 0,
         valid_before_seconds: valid_before.seconds(),
         nonce,
         signature: Default::default(),
     };
+    let hash = signing_hash(network, &signed).ok_or(KeyError)?;
+    signed.signature = keys.evm.sign_hash_sync(&hash).map_err(|_| KeyError)?.as_bytes().into();
+    Ok(signed)
+}
+
+fn signing_hash(network: &Network, signed: &SignedAuthorization) -> Option<B256> {
+    let Family::Evm { chain_id } = network.family;
     let message = token::TransferWithAuthorization {
         from: native(signed.from),
         to: native(signed.to),
         value: U256::from(signed.value.0),
-        validAfter: U256::ZERO,
+        validAfter: U256::from(signed.valid_after_seconds),
         validBefore: U256::from(signed.valid_before_seconds),
-        nonce,
+        nonce: signed.nonce,
     };
-    let hash = message.eip712_signing_hash(&token::domain(chain_id, token));
-    signed.signature = keys.evm.sign_hash_sync(&hash).map_err(|_| KeyError)?.as_bytes().into();
-    Ok(signed)
+    Some(message.eip712_signing_hash(&token::domain(chain_id, network.asset_at(signed.contract)?.1)))
+}
+
+pub fn signer(network: &Network, signed: &SignedAuthorization) -> Option<Address> {
+    let signature = Signature::from_raw(&signed.signature).ok()?;
+    signature.recover_address_from_prehash(&signing_hash(network, signed)?).ok().map(Address::Evm)
+}
+
+/// The call that anyone can make to collect it.
+pub(super) fn call_data(signed: &SignedAuthorization) -> Option<Bytes> {
+    let signature = Signature::from_raw(&signed.signature).ok()?;
+    let call = token::transferWithAuthorizationCall {
+        from: native(signed.from),
+        to: native(signed.to),
+        value: U256::from(signed.value.0),
+        validAfter: U256::from(signed.valid_after_seconds),
+        validBefore: U256::from(signed.valid_before_seconds),
+        nonce: signed.nonce,
+        v: 27 + u8::from(signature.v()),
+        r: signature.r().into(),
+        s: signature.s().into(),
+    };
+    Some(call.abi_encode().into())
 }

@@ -24,6 +24,7 @@ use purser_domain::{
     sanitize,
     terms::Transfer,
     time::Timestamp,
+    x402::SignedAuthorization,
 };
 use serde::Deserialize;
 
@@ -111,6 +112,24 @@ impl EvmChain {
         let request = TransactionRequest::default().to(native(contract)).input(input);
         let output = self.provider.call(request).block(block.into()).await?;
         C::abi_decode_returns_validate(&output).map_err(|_| ChainError::Contract(name))
+    }
+
+    async fn estimate_call(
+        &self,
+        from: Address,
+        (to, value, input): transaction::Call,
+    ) -> Result<Result<u64, String>, ChainError> {
+        let request = TransactionRequest::default()
+            .from(native(from))
+            .to(to)
+            .value(value)
+            .input(TransactionInput::both(input));
+        match self.provider.estimate_gas(request).latest().await {
+            Err(RpcError::ErrorResp(refusal)) if !refusal.is_retry_err() => {
+                Ok(Err(sanitize::line(&refusal.message, 160)))
+            }
+            estimate => Ok(Ok(estimate?)),
+        }
     }
 
     async fn read<C: SolCall>(
@@ -215,17 +234,17 @@ impl Chain for EvmChain {
     }
 
     async fn estimate(&self, transfer: &Transfer, asset: &Asset) -> Result<Result<u64, String>, ChainError> {
-        let (to, value, input) = transaction::call(transfer, asset);
-        let request = TransactionRequest::default()
-            .from(native(transfer.payer))
-            .to(to)
-            .value(value)
-            .input(TransactionInput::both(input));
-        match self.provider.estimate_gas(request).latest().await {
-            Err(RpcError::ErrorResp(refusal)) if !refusal.is_retry_err() => {
-                Ok(Err(sanitize::line(&refusal.message, 160)))
-            }
-            estimate => Ok(Ok(estimate?)),
+        self.estimate_call(transfer.payer, transaction::call(transfer, asset)).await
+    }
+
+    async fn estimate_relay(
+        &self,
+        relayer: Address,
+        signed: &SignedAuthorization,
+    ) -> Result<Result<u64, String>, ChainError> {
+        match transaction::relay_call(signed) {
+            Some(call) => self.estimate_call(relayer, call).await,
+            None => Ok(Err("the signature is malformed".into())),
         }
     }
 

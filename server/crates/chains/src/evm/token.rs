@@ -18,6 +18,10 @@ sol! {
     event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce);
 
     function transfer(address to, uint256 value) returns (bool);
+    function transferWithAuthorization(
+        address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce,
+        uint8 v, bytes32 r, bytes32 s
+    );
     function balanceOf(address owner) returns (uint256);
     function authorizationState(address authorizer, bytes32 nonce) returns (bool);
     function DOMAIN_SEPARATOR() returns (bytes32);

@@ -1,4 +1,4 @@
-//! Builds and signs transfers from a wallet's own account.
+//! Builds and signs transactions: a wallet's own transfers, and the relayer's.
 
 use alloy::{
     consensus::{SignableTransaction, TxEip1559, TxEnvelope},
@@ -12,13 +12,20 @@ use purser_domain::{
     gas::{Bid, Fee, PLAIN_GAS},
     network::{Asset, Family, Network},
     terms::Transfer,
+    x402::SignedAuthorization,
 };
 
-use super::{native, token};
+use super::{authorization, native, token};
 use crate::{KeyError, WalletKeys};
 
 /// Whom the transaction calls, with how much coin and what data.
-pub(super) fn call(transfer: &Transfer, asset: &Asset) -> (Address, U256, Bytes) {
+pub(super) type Call = (Address, U256, Bytes);
+
+pub(super) fn relay_call(signed: &SignedAuthorization) -> Option<Call> {
+    Some((native(signed.contract), U256::ZERO, authorization::call_data(signed)?))
+}
+
+pub(super) fn call(transfer: &Transfer, asset: &Asset) -> Call {
     let (to, value) = (native(transfer.payee), U256::from(transfer.amount.units.0));
     match &asset.token {
         Some(token) => {
@@ -41,16 +48,35 @@ pub struct Unsigned<'a> {
 /// Returns the transaction's hash and its bytes.
 pub fn sign(keys: &WalletKeys, unsigned: &Unsigned<'_>) -> Result<(B256, Bytes), KeyError> {
     let Unsigned { network, transfer, fee, nonce, bid, is_empty } = *unsigned;
-    let Family::Evm { chain_id } = network.family;
     let asset = network
         .asset(&transfer.amount.symbol)
         .filter(|_| keys.evm_address() == transfer.payer)
         .ok_or(KeyError)?;
-    let ((to, value, input), gas_limit) = if is_empty {
-        ((keys.evm.address(), U256::ZERO, Bytes::new()), PLAIN_GAS)
-    } else {
-        (call(transfer, asset), fee.gas_limit)
-    };
+    sign_call(keys, network, (!is_empty).then(|| (call(transfer, asset), fee.gas_limit)), nonce, bid)
+}
+
+/// Carries an authorization within a gas limit, or else nothing.
+pub fn sign_relay(
+    keys: &WalletKeys,
+    network: &Network,
+    carried: Option<(&SignedAuthorization, u64)>,
+    nonce: u64,
+    bid: Bid,
+) -> Result<(B256, Bytes), KeyError> {
+    let call = carried.map(|(signed, gas_limit)| Ok((relay_call(signed).ok_or(KeyError)?, gas_limit)));
+    sign_call(keys, network, call.transpose()?, nonce, bid)
+}
+
+fn sign_call(
+    keys: &WalletKeys,
+    network: &Network,
+    call: Option<(Call, u64)>,
+    nonce: u64,
+    bid: Bid,
+) -> Result<(B256, Bytes), KeyError> {
+    let Family::Evm { chain_id } = network.family;
+    let ((to, value, input), gas_limit) =
+        call.unwrap_or(((keys.evm.address(), U256::ZERO, Bytes::new()), PLAIN_GAS));
     let transaction = TxEip1559 {
         chain_id,
         nonce,

@@ -1,6 +1,6 @@
 //! The one function that decides a request.
 
-use super::{Ceilings, Controls, Lease, Mode, OverLimit, Policy, Protocol};
+use super::{Ceilings, Controls, Lease, Mode, OverLimit, PassRules, Policy, Protocol};
 use crate::{
     budget::Usage,
     ids::LeaseId,
@@ -62,6 +62,8 @@ pub struct Mandate<'a> {
     pub now: Timestamp,
     pub revoked: bool,
     pub policy: &'a Policy,
+    /// For an agent key.
+    pub pass: Option<PassRules>,
     pub controls: Controls,
     pub ceilings: &'a Ceilings,
     pub networks: &'a Networks,
@@ -72,6 +74,7 @@ pub struct Mandate<'a> {
 pub struct Situation<'a> {
     pub mandate: Mandate<'a>,
     pub agent_usage: Usage,
+    pub pass_usage: Usage,
     pub holder_usage: Usage,
     /// The agent's other requests that wait for the holder.
     pub waiting: u32,
@@ -94,18 +97,17 @@ pub fn evaluate(purpose: &Purpose, terms: &Terms, situation: &Situation) -> Deci
     if !broken.iter().all(may_be_passed) {
         return Decision::new(Verdict::Refuse, broken);
     }
-    if purpose.is_withdrawal() {
-        return Decision::new(
-            Verdict::Ask,
-            vec![
-                Code::Withdrawal
-                    .because("A withdrawal cannot be undone. Check the address before you approve."),
-            ],
-        );
-    }
-
     let is_leasable = broken.is_empty() && situation.must_ask.is_none();
-    let reasons: Vec<_> = broken.into_iter().chain(situation.questions(purpose, terms)).collect();
+    let reasons: Vec<_> = match purpose {
+        Purpose::Withdrawal { .. } => vec![
+            Code::Withdrawal.because("A withdrawal cannot be undone. Check the address before you approve."),
+        ],
+        Purpose::Refund { sale } => vec![Code::Refund.because(format!(
+            "{} is refunding a payment to the address that made it. This cannot be undone.",
+            sale.merchant_name
+        ))],
+        _ => broken.into_iter().chain(situation.questions(purpose, terms)).collect(),
+    };
     if reasons.is_empty() {
         Decision::new(Verdict::Allow, reasons)
     } else if is_leasable
@@ -115,7 +117,7 @@ pub fn evaluate(purpose: &Purpose, terms: &Terms, situation: &Situation) -> Deci
         Decision { verdict: Verdict::Allow, reasons: Vec::new(), lease: Some(lease.id.clone()) }
     } else if situation.waiting >= MAX_WAITING {
         let message = format!(
-            "{MAX_WAITING} requests from this agent already wait for an answer. Cancel some, or wait until they are answered."
+            "{MAX_WAITING} requests like this one already wait for an answer. Cancel some, or wait until they are answered."
         );
         Decision::new(Verdict::Refuse, vec![Code::TooManyWaiting.because(message)])
     } else {
@@ -137,7 +139,7 @@ impl Mandate<'_> {
     pub fn objections(&self, purpose: &Purpose, transfer: &Transfer) -> Vec<Reason> {
         let Self { policy, ceilings, .. } = self;
         let symbol = &transfer.amount.symbol;
-        let payee = || purpose.site().map_or_else(|| transfer.payee.to_string(), ToString::to_string);
+        let payee = || purpose.payee_name().map_or_else(|| transfer.payee.to_string(), str::to_owned);
         let mut reasons = reasons! { self.controls.frozen => AccountFrozen("This account is frozen. The card holder can unfreeze it in Settings."); };
         if purpose.is_withdrawal() {
             return reasons;
@@ -147,15 +149,18 @@ impl Mandate<'_> {
             !policy.spending => SpendingOff("Spending is off for this agent. Switch it on in the agent's policy.");
             policy.expires_at.is_some_and(|expiry| expiry <= self.now)
                 => PolicyExpired("This agent's policy has expired. Set a later end date in the policy.");
-            !policy.protocols.contains(&purpose.protocol())
+            self.pass.is_some_and(|pass| !pass.is_active(self.now))
+                => PassInactive("This agent's pass is frozen, revoked or expired.");
+            // A key can do only one thing, so its policy lists no protocols.
+            self.pass.is_none() && !policy.protocols.contains(&purpose.protocol())
                 => ProtocolNotAllowed("This agent may not make {}. Allow them in its policy.", purpose.protocol().describe());
             !policy.wallets.contains(&transfer.wallet)
                 => WalletNotAllowed("This agent may not use that wallet. Add the wallet to its policy.");
             !policy.networks.contains(&transfer.network)
                 => NetworkNotAllowed("This agent may not use {}. Add the network to its policy.", self.networks.name_of(&transfer.network));
-            !policy.payees.allow(transfer.payee, purpose.site())
+            !policy.payees.allow(transfer.payee, purpose)
                 => PayeeNotAllowed("{} is not among this agent's payees. Add it to the policy, or allow any payee.", payee());
-            !ceilings.payees.allow(transfer.payee, purpose.site())
+            !ceilings.payees.allow(transfer.payee, purpose)
                 => CeilingPayee("{} is not among the payees that this server allows. Only its operator can add one.", payee());
             ceilings.assets.as_ref().is_some_and(|assets| !assets.contains(symbol))
                 => CeilingAsset("This server does not allow payments in {symbol}. Only its operator can change that.");
@@ -186,7 +191,9 @@ impl Situation<'_> {
     }
 
     fn broken_limits(&self, value: Micros) -> Vec<Reason> {
-        let Mandate { policy, controls, ceilings, currency, .. } = self.mandate;
+        let Mandate { policy, pass, controls, ceilings, currency, .. } = self.mandate;
+        let (passes_most, passes_today) =
+            pass.map(|pass| (pass.per_payment, pass.per_day.left_after(self.pass_usage.day))).unzip();
         let show = |value| currency.show(value);
         let exceeds = |limit: Micros| value > limit || value >= Micros::ABSURD;
         let left_today = policy.per_day.left_after(self.agent_usage.day);
@@ -205,6 +212,10 @@ impl Situation<'_> {
                 => PerMonthLimit("{} is more than the {} left of this agent's {} for 30 days. Raise the limit in its policy, or wait.", show(value), show(left_this_month), show(policy.per_month));
             self.agent_usage.payments_this_minute >= policy.per_minute
                 => PerMinuteLimit("This agent may make {} payments a minute. Wait a minute, or raise the number in its policy.", policy.per_minute);
+            passes_most.is_some_and(exceeds)
+                => PassPerPayment("{} is over the pass's limit of {} a payment.", show(value), show(passes_most.unwrap_or_default()));
+            passes_today.is_some_and(exceeds)
+                => PassPerDay("{} is more than the {} left of the pass's limit for 24 hours.", show(value), show(passes_today.unwrap_or_default()));
             controls.per_payment.is_some_and(exceeds)
                 => HolderPerPayment("{} is over the card holder's overall limit of {} a payment. They can raise it in Settings.", show(value), show(controls.per_payment.unwrap_or_default()));
             holders_today.is_some_and(exceeds)
@@ -264,7 +275,7 @@ impl Situation<'_> {
                 => AboveAskThreshold("This agent asks before paying more than {}.", currency.show(threshold.unwrap_or_default()));
             asks_about(Familiarity::New) => NewPayee("This payee has not been paid before.");
             asks_about(Familiarity::Changed)
-                => PayeeChanged("{} has been paid before, but now asks to be paid at another address.", purpose.site().map_or("This site", |site| site.as_str()));
+                => PayeeChanged("{} has been paid before, but now asks to be paid at another address.", purpose.payee_name().unwrap_or("This site"));
         };
         self.must_ask.clone().into_iter().chain(by_policy)
     }

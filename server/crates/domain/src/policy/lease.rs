@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Protocol, Site};
 use crate::{
     address::Address,
-    ids::{AgentId, LeaseId},
+    ids::{AgentId, LeaseId, MerchantId},
     intent::Approval,
     money::Micros,
     network::NetworkId,
@@ -44,6 +44,9 @@ pub struct Lease {
     pub agent: AgentId,
     pub protocol: Protocol,
     pub site: Option<Site>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub merchant: Option<MerchantId>,
     pub payee: Address,
     pub asset: String,
     pub network: NetworkId,
@@ -62,6 +65,7 @@ impl Lease {
             agent: agent.clone()?,
             protocol: purpose.protocol(),
             site: purpose.site().cloned(),
+            merchant: purpose.merchant().map(|sale| sale.merchant),
             payee: terms.transfer.payee,
             asset: terms.transfer.amount.symbol.clone(),
             network: terms.transfer.network.clone(),
@@ -80,6 +84,7 @@ impl Lease {
         let transfer = &terms.transfer;
         now < self.expires_at
             && (self.protocol, self.site.as_ref()) == (purpose.protocol(), purpose.site())
+            && self.merchant == purpose.merchant().map(|sale| sale.merchant)
             && (self.payee, &self.asset, &self.network)
                 == (transfer.payee, &transfer.amount.symbol, &transfer.network)
             && terms.total().is_some_and(|value| value <= self.left())

@@ -3,6 +3,7 @@
 mod controls;
 mod evaluate;
 mod lease;
+mod pass;
 mod payees;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::collections::BTreeSet;
 pub use controls::Controls;
 pub use evaluate::{Cover, Decision, Familiarity, Mandate, Situation, Verdict, evaluate};
 pub use lease::{Lease, LeaseTerms};
+pub use pass::{PassRules, PassState};
 pub use payees::{BadPayee, Payee, Payees, Site};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
-use crate::{address::Address, sanitize};
+use crate::{address::Address, ids::MerchantId, sanitize, terms::Purpose};
 
 /// A host name, with its port when that is not the usual one. It never covers a subdomain.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -39,10 +39,13 @@ impl fmt::Display for Site {
 pub enum Payee {
     Site(Site),
     Address(Address),
+    Merchant(MerchantId),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("“{0}” is neither a site (such as api.example.com) nor an address (0x and 40 hexadecimal digits)")]
+#[error(
+    "“{0}” is not a site (such as api.example.com), an address (0x and 40 hexadecimal digits) or a merchant id"
+)]
 pub struct BadPayee(String);
 
 /// A pasted link stands for its site.
@@ -54,6 +57,9 @@ impl FromStr for Payee {
         let bad = || BadPayee(sanitize::line(text, 80));
         if text.to_ascii_lowercase().starts_with("0x") && !text.contains('.') {
             return text.parse().map(Self::Address).map_err(|_| bad());
+        }
+        if text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return text.parse().map(|id| Self::Merchant(MerchantId(id))).map_err(|_| bad());
         }
         let link = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
         let url = Url::parse(&link).map_err(|_| bad())?;
@@ -72,6 +78,7 @@ impl fmt::Display for Payee {
         match self {
             Self::Site(site) => site.fmt(f),
             Self::Address(address) => address.fmt(f),
+            Self::Merchant(id) => id.fmt(f),
         }
     }
 }
@@ -86,11 +93,12 @@ pub enum Payees {
 }
 
 impl Payees {
-    pub fn allow(&self, address: Address, site: Option<&Site>) -> bool {
+    pub fn allow(&self, address: Address, purpose: &Purpose) -> bool {
         let Self::Only(listed) = self else { return true };
         listed.iter().any(|payee| match payee {
             Payee::Address(listed) => *listed == address,
-            Payee::Site(listed) => site.is_some_and(|site| listed.covers(site)),
+            Payee::Site(listed) => purpose.site().is_some_and(|site| listed.covers(site)),
+            Payee::Merchant(listed) => purpose.merchant().is_some_and(|sale| sale.merchant == *listed),
         })
     }
 

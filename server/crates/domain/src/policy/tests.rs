@@ -28,6 +28,7 @@ fn open(changes: Value) -> Policy {
 fn decide(policy: &Policy, price: &str, adjust: impl FnOnce(&mut Situation)) -> (Verdict, Vec<Code>) {
     let ceilings = Ceilings::default();
     let mandate = Mandate {
+        pass: None,
         now: *NOW,
         revoked: false,
         policy,
@@ -37,6 +38,7 @@ fn decide(policy: &Policy, price: &str, adjust: impl FnOnce(&mut Situation)) -> 
         currency: Currency::Usd,
     };
     let mut situation = Situation {
+        pass_usage: Usage::default(),
         mandate,
         agent_usage: Usage::default(),
         holder_usage: Usage::default(),

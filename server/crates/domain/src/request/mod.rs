@@ -28,8 +28,6 @@ use crate::{
     time::{DAY, MINUTE, Timestamp},
 };
 
-/// How long a request waits for its holder.
-pub const APPROVAL_WINDOW: Duration = MINUTE.saturating_mul(30);
 /// How long after an approval an identical purchase is taken for a retry.
 const RETRY_WINDOW: Duration = MINUTE.saturating_mul(10);
 
@@ -111,6 +109,11 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// How many minutes it waits for its holder. A seller cannot keep a buyer waiting for long.
+    pub fn approval_minutes(&self) -> u32 {
+        if self.purpose.merchant().is_some() { 5 } else { 30 }
+    }
+
     pub fn new(id: RequestId, agent: Option<AgentId>, key: &str, purpose: Purpose, now: Timestamp) -> Self {
         Self {
             id,
@@ -171,6 +174,16 @@ impl Request {
 
     pub fn reasons(&self) -> &[Reason] {
         &self.reasons
+    }
+
+    /// Its reasons, as one text.
+    pub fn explanation(&self) -> String {
+        self.reasons.iter().map(|reason| reason.message.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether the relayer takes it to the chain, rather than a seller or the wallet itself.
+    pub fn is_relayed(&self) -> bool {
+        self.ask.purpose.site().is_none() && self.terms.as_ref().is_some_and(|terms| terms.fee.is_none())
     }
 
     pub fn delivery(&self) -> Delivery {

@@ -46,16 +46,21 @@ impl Request {
         Ok(())
     }
 
-    /// Notes whether the network's endpoint took the latest broadcast.
+    /// Notes whether the network's endpoint took the latest broadcast, or what holds up the relayer.
     pub fn note_broadcast(
         &mut self,
         index: usize,
         problem: Option<Reason>,
         now: Timestamp,
     ) -> Result<(), WrongState> {
-        self.check_later(index, now)?;
+        if self.is_relayed() {
+            self.step_in(index, &StepState::Signed)?;
+            self.reasons.clear();
+        } else {
+            self.check_later(index, now)?;
+            self.reasons.retain(|reason| reason.code != Code::NetworkUnavailable);
+        }
         self.failed_sends = problem.is_some().into();
-        self.reasons.retain(|reason| reason.code != Code::NetworkUnavailable);
         self.reasons.extend(problem);
         Ok(())
     }

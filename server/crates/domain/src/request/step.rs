@@ -66,13 +66,14 @@ pub enum Instrument {
     Transaction(Transaction),
 }
 
-/// An EIP-3009 authorization, sent to an x402 seller. Its signature is deterministic (RFC 6979).
+/// An EIP-3009 authorization. Its signature is deterministic (RFC 6979).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Authorization {
     pub nonce: B256,
     pub valid_before: Timestamp,
-    pub echo: Echo,
+    /// `None` if it goes to the relayer.
+    pub echo: Option<Echo>,
 }
 
 /// A transaction from the wallet's own account. It never expires; only another with its nonce ends it.

@@ -35,7 +35,7 @@ fn attempt() -> Attempt {
     let instrument = Instrument::Authorization(Authorization {
         nonce: B256::ZERO,
         valid_before: *NOW + MINUTE,
-        echo: first_payable().echo,
+        echo: Some(first_payable().echo),
     });
     Attempt { from_block: 1, instrument }
 }
@@ -107,7 +107,7 @@ fn a_lost_answer_is_tried_again_three_times() {
 
 #[test]
 fn an_approval_that_comes_too_late_reserves_nothing() {
-    let (mut request, deadline) = (waiting(), *NOW + APPROVAL_WINDOW);
+    let (mut request, deadline) = (waiting(), *NOW + MINUTE * 30);
     assert_eq!(request.lapse(deadline - Duration::from_millis(1)), Err(WrongState));
     assert_eq!(
         request.authorize(Authority::Policy { revision: 1 }, &fixtures::terms("1"), deadline),

@@ -5,8 +5,7 @@ use std::time::Duration;
 use alloy_primitives::{B256, Bytes};
 
 use super::{
-    APPROVAL_WINDOW, Ask, Attempt, Authority, Delivery, Ending, Following, Landing, Request, Stage, Status,
-    Step, StepState,
+    Ask, Attempt, Authority, Delivery, Ending, Following, Landing, Request, Stage, Status, Step, StepState,
 };
 use crate::{
     reason::{Code, Reason},
@@ -58,7 +57,7 @@ impl Request {
     }
 
     pub fn waiting(ask: Ask, terms: Terms, reasons: Vec<Reason>, now: Timestamp) -> Self {
-        let expires_at = now + APPROVAL_WINDOW;
+        let expires_at = now + MINUTE * ask.approval_minutes();
         Self {
             stage: Stage::Waiting { expires_at },
             delivery: Delivery::Pending,
@@ -119,7 +118,8 @@ impl Request {
     pub fn lapse(&mut self, now: Timestamp) -> Result<(), WrongState> {
         match self.stage {
             Stage::Waiting { expires_at } if expires_at <= now => {
-                let reason = Code::ApprovalExpired.because("Nobody answered within 30 minutes.");
+                let reason = Code::ApprovalExpired
+                    .because(format!("Nobody answered within {} minutes.", self.ask.approval_minutes()));
                 self.close(Ending::Expired, vec![reason])
             }
             Stage::Authorized { at, .. } if at + SIGNING_WINDOW <= now => {
@@ -167,7 +167,7 @@ impl Request {
         step.attempts.push(attempt);
         self.reasons.clear();
         self.failed_sends = 0;
-        self.wake_at = Some(now + SEND_LEASE);
+        self.wake_at = (!self.is_relayed()).then_some(now + SEND_LEASE);
         Ok(())
     }
 
@@ -213,6 +213,9 @@ impl Request {
     pub fn land(&mut self, index: usize, landing: Landing) -> Result<(), WrongState> {
         self.step_in(index, &StepState::Signed)?.state = StepState::Landed(landing);
         self.reasons.retain(|reason| reason.code != Code::Reorganised);
+        if self.is_relayed() {
+            self.finish(Delivery::Delivered, Vec::new());
+        }
         Ok(())
     }
 
@@ -227,6 +230,8 @@ impl Request {
         // A transaction is ours to send again; an authorization is the seller's to collect again.
         if step.authorization().is_none() {
             (self.delivery, self.wake_at) = (Delivery::Pending, Some(now));
+        } else if self.is_relayed() {
+            self.delivery = Delivery::Pending;
         }
         self.reasons.push(
             Code::Reorganised.because("The block that held this payment was replaced. It may land again."),
@@ -236,9 +241,11 @@ impl Request {
 
     /// The finalized chain shows that the step's signature can never land.
     pub fn release(&mut self, index: usize) -> Result<(), WrongState> {
+        let is_relayed = self.is_relayed();
         let step = self.step_in(index, &StepState::Signed)?;
         step.state = StepState::Dead;
         let cause = match step.authorization() {
+Some(_) if is_relayed => Code::NeverCollected.because("The payment did not reach the chain in time, and no longer can. No money moved."),
             Some(_) => Code::NeverCollected.because("The seller did not collect the payment and no longer can. No money moved."),
             None => Code::NonceTaken.because("Another wallet app with this phrase sent a transaction in its place. No money moved for this request."),
         };

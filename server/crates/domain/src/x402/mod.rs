@@ -1,12 +1,14 @@
 //! x402 on the wire: reading a seller's 402, and writing the payment that answers it.
 
 mod challenge;
+mod facilitation;
 mod offer;
 mod payment;
 #[cfg(test)]
 pub(crate) mod tests;
 
 pub use challenge::{Challenge, ChallengeError};
+pub use facilitation::{Invalid, SETTLEMENT_SECONDS, read_payment};
 pub use offer::{Offer, Payable};
 pub use payment::{Echo, Mismatch, SignedAuthorization};
 use serde::{Deserialize, Serialize};

@@ -26,13 +26,14 @@ pub struct Echo {
 }
 
 /// An EIP-3009 signature, with the values that the signer really put under it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignedAuthorization {
     pub network: NetworkId,
     pub contract: Address,
     pub from: Address,
     pub to: Address,
     pub value: Units,
+    pub valid_after_seconds: u64,
     pub valid_before_seconds: u64,
     pub nonce: B256,
     pub signature: Bytes,

@@ -43,6 +43,7 @@ fn signed() -> SignedAuthorization {
         from: transfer.payer,
         to: transfer.payee,
         value: transfer.amount.units,
+        valid_after_seconds: 0,
         valid_before_seconds: NOW.seconds(),
         nonce: B256::ZERO,
         signature: Bytes::from_static(&[1, 2]),

@@ -1,37 +1,61 @@
-//! How each agent gets in: as an OAuth client, or with a script token that the holder made.
+//! How each agent gets in: as an OAuth client, with a script token, or with a key on a pass.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use purser_domain::{ids::AgentId, intent::Intent, policy::Policy, sanitize, time::Timestamp};
+use purser_domain::{
+    ids::{AgentId, PassId},
+    intent::Intent,
+    policy::Policy,
+    sanitize,
+    time::Timestamp,
+};
 
 use super::{Agent, insert};
-use crate::{Error, HolderHandle, Result, db::sql, holders::Proof, ledger::Locked, oauth, secrets::Token};
+use crate::{
+    Error, HolderHandle, Result, db::sql, holders::Proof, ledger::Locked, oauth, passes::Pass, secrets::Token,
+};
 
 #[derive(Clone, Debug)]
 pub enum Access {
     /// Disconnected means that its grant ended without the holder's revoking it.
-    Client { label: String, is_disconnected: bool },
+    Client {
+        label: String,
+        is_disconnected: bool,
+    },
     /// `None` once its token has expired.
-    Script { expires_at: Option<Timestamp> },
+    Script {
+        expires_at: Option<Timestamp>,
+    },
+    Key(Pass),
 }
 
 impl HolderHandle {
     pub async fn access_of_agents(&self) -> Result<BTreeMap<AgentId, Access>> {
         let query = sql!(
-            "SELECT a.id, c.name, c.domain, a.is_disconnected,
+            "SELECT a.id, c.name, c.domain, a.is_disconnected, a.pass_id,
                 (SELECT MAX(expires_at) FROM tokens t WHERE t.agent_id = a.id AND c.id IS NULL AND expires_at > $2)
              FROM agents a LEFT JOIN clients c ON c.id = a.client_id WHERE a.holder_id = $1",
             &self.holder.id,
             self.now()
         );
-        let entry =
-            |(id, name, domain, is_disconnected, expires_at): (_, Option<String>, Option<String>, _, _)| {
-                let client = |name: String| Access::Client {
-                    label: oauth::label(&name, domain.as_deref()),
-                    is_disconnected,
-                };
-                (id, name.map_or(Access::Script { expires_at }, client))
+        let passes = self.passes().await?;
+        let entry = |(id, name, domain, is_disconnected, pass, expires_at): (
+            _,
+            Option<String>,
+            Option<String>,
+            _,
+            Option<PassId>,
+            _,
+        )| {
+            let access = match (name, passes.iter().find(|known| Some(&known.id) == pass.as_ref())) {
+                (Some(name), _) => {
+                    Access::Client { label: oauth::label(&name, domain.as_deref()), is_disconnected }
+                }
+                (_, Some(pass)) => Access::Key(pass.clone()),
+                _ => Access::Script { expires_at },
             };
+            (id, access)
+        };
         Ok(query.all(&self.core.db).await?.into_iter().map(entry).collect())
     }
 

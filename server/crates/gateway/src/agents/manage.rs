@@ -105,13 +105,19 @@ impl HolderHandle {
 
     /// Ends the agent's tokens and its unsigned requests. A signature that has left cannot be recalled.
     pub async fn revoke_agent(&self, id: &AgentId) -> Result<()> {
-        self.core.submit(&self.holder.id, Command::RevokeAgent(id.clone())).await?;
         // The holder's own revocation is final, even of an agent that was already disconnected.
+        let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         let seal = sql!(
-            "UPDATE agents SET is_disconnected = 0 WHERE id = $1 AND holder_id = $2",
+            "UPDATE agents SET is_disconnected = 0 WHERE id = $1 AND holder_id = $2 AND is_disconnected = 1",
             id,
             &self.holder.id
         );
-        self.core.db.write(seal).await.map(drop)
+        if seal.execute(&mut lock.tx).await? > 0 {
+            lock.record(&Event::AgentRevoked { agent: id })?;
+            lock.commit().await?;
+        } else {
+            drop(lock);
+        }
+        self.core.submit(&self.holder.id, Command::RevokeAgent(id.clone())).await.map(drop)
     }
 }

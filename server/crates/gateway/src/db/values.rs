@@ -3,7 +3,10 @@
 use purser_domain::{
     B256,
     address::Address,
-    ids::{AgentId, ClientId, ConnectionId, DeviceId, HolderId, LeaseId, RequestId, SessionId, WalletId},
+    ids::{
+        AgentId, ClientId, ConnectionId, DeviceId, EventId, HolderId, KeyId, LeaseId, MerchantId, PassId,
+        RequestId, SaleId, SessionId, WalletId,
+    },
     money::{Currency, Micros, Units},
     network::{NetworkId, Realm},
     time::Timestamp,
@@ -41,6 +44,7 @@ param! {
     i64 => Integer(|value| value);
     u64 => Integer(|value| i64::try_from(value).unwrap_or(i64::MAX));
     bool => Integer(i64::from);
+    MerchantId => Integer(|id| id.0.into());
     Timestamp => Integer(Timestamp::millis);
     Micros => Integer(Micros::millionths);
     String => Text(|value| value);
@@ -101,10 +105,14 @@ identifier!(
     ClientId,
     ConnectionId,
     DeviceId,
+    EventId,
     HolderId,
+    KeyId,
     LeaseId,
     NetworkId,
+    PassId,
     RequestId,
+    SaleId,
     SessionId,
     WalletId
 );
@@ -112,6 +120,7 @@ identifier!(
 column! {
     u64 => i64, |value| value.try_into().map_err(Error::internal);
     bool => i64, |value| Ok(value != 0);
+    MerchantId => i64, |value| value.try_into().map(MerchantId).map_err(Error::internal);
     Timestamp => i64, |value| Ok(Timestamp::from_millis(value));
     Micros => i64, |value| Ok(Micros::new(value)?);
     Units => String, from_text;

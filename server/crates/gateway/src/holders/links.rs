@@ -44,7 +44,7 @@ impl Link {
         let (token, purpose) = (Token::new("pin", &*core.entropy), serde_json::to_string(self)?);
         let (page, lifetime) = self.page_and_lifetime();
         if !matches!(self, Self::Invitation) {
-            sql!("DELETE FROM links WHERE purpose = $1", purpose.as_str()).execute(tx).await?;
+            self.withdraw(tx).await?;
         }
         sql!(
             "INSERT INTO links (token_hash, purpose, expires_at) VALUES ($1, $2, $3)",
@@ -55,6 +55,10 @@ impl Link {
         .execute(tx)
         .await?;
         Ok(format!("{}/{page}/{}", core.settings.public_url, token.expose()))
+    }
+
+    pub async fn withdraw(&self, tx: &mut Tx) -> Result<()> {
+        sql!("DELETE FROM links WHERE purpose = $1", serde_json::to_string(self)?).execute(tx).await.map(drop)
     }
 
     pub async fn commit(&self, core: &Core) -> Result<String> {

@@ -20,7 +20,12 @@ pub(crate) use openid::Provider;
 pub use openid::{Arrival, Callback, Departure, ProviderSettings};
 pub use passkeys::{Passkey, Proof};
 
-use purser_domain::{ids::HolderId, money::Currency, policy::Controls, time::Timestamp};
+use purser_domain::{
+    ids::{HolderId, RequestId},
+    money::Currency,
+    policy::Controls,
+    time::Timestamp,
+};
 pub use sessions::{Session, SignedIn};
 pub use sign_up::NewHolder;
 pub use wallets::Wallet;
@@ -90,6 +95,16 @@ impl Operator {
             .into_iter()
             .map(|(id, name, email, created_at)| Listing { id, name, email, created_at })
             .collect())
+    }
+
+    pub async fn holder(&self, id: &HolderId) -> Result<HolderHandle> {
+        Ok(Holder::load(&self.core, id).await?.handle(&self.core))
+    }
+
+    pub async fn holder_of(&self, request: &RequestId) -> Result<HolderHandle> {
+        let holder =
+            sql!("SELECT holder_id FROM requests WHERE id = $1", request).optional(&self.core.db).await?;
+        self.holder(&holder.ok_or(Error::NotFound("request"))?).await
     }
 
     pub async fn newest_holder(&self) -> Result<Option<HolderHandle>> {

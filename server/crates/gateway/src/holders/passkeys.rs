@@ -118,7 +118,7 @@ impl HolderHandle {
         lock.commit().await
     }
 
-    /// Its device may be in someone else's hands, so every session but the caller's ends too.
+    /// Its device may be in someone else's hands, so notifications and every session but the caller's end too.
     pub async fn remove_passkey(&self, id: &str, proof: Proof, caller: &Caller) -> Result<()> {
         let passkeys = self.passkeys().await?;
         let raw_id = hex::decode(id)
@@ -142,6 +142,7 @@ impl HolderHandle {
         sql!("DELETE FROM sessions WHERE holder_id = $1 AND token_hash <> $2", &self.holder.id, current)
             .execute(&mut lock.tx)
             .await?;
+        crate::push::remove_all_devices(&mut lock).await?;
         lock.record(&Event::PasskeyRemoved { credential: id, evidence: &evidence })?;
         lock.commit().await
     }

@@ -11,7 +11,7 @@ use purser_domain::{
     time::{DAY, Timestamp},
 };
 
-use super::{Answer, Holder, HolderRow, NOT_ADMITTED};
+use super::{Answer, Holder, HolderRow, NOT_ADMITTED, Proof};
 use crate::{
     Caller, HolderHandle, Operator, Result, Visitor,
     db::{Json, sql},
@@ -23,7 +23,7 @@ use crate::{
 
 const LIFETIME: Duration = DAY.saturating_mul(30);
 const COOKIE: &str = "session";
-/// Past this the oldest is ended, so that the list stays one that a holder can check.
+/// For each way of signing in, so that a stolen provider account cannot push out a passkey's sessions.
 const MAX_SESSIONS: i64 = 50;
 
 /// A `Set-Cookie` value that starts or ends a session.
@@ -53,11 +53,9 @@ pub(super) async fn start(
     }
     let (id, token) = (SessionId::new(lock.now, core.entropy.bytes()), Token::new("pss", &*core.entropy));
     sql!(
-        "DELETE FROM sessions WHERE holder_id = $1
-            AND id NOT IN (SELECT id FROM sessions WHERE holder_id = $1 ORDER BY id DESC LIMIT $2)",
-        &lock.holder.id,
-        MAX_SESSIONS - 1
-    )
+        "DELETE FROM sessions WHERE holder_id = $1 AND method = $3
+            AND id NOT IN (SELECT id FROM sessions WHERE holder_id = $1 AND method = $3 ORDER BY id DESC LIMIT $2)",
+        &lock.holder.id, MAX_SESSIONS - 1, serde_json::to_string(&method)?)
     .execute(&mut lock.tx)
     .await?;
     sql!(
@@ -127,7 +125,13 @@ impl HolderHandle {
         Ok(query.all(&self.core.db).await?.into_iter().map(session).collect())
     }
 
-    pub async fn end_session(&self, id: &SessionId) -> Result<()> {
+    /// It needs a passkey, or a stolen session could end each new one as it began.
+    pub async fn end_session(&self, id: &SessionId, proof: Proof) -> Result<()> {
+        self.prove(&Intent::EndSessions(Some(id)), proof).await?;
+        self.delete_session(id).await
+    }
+
+    async fn delete_session(&self, id: &SessionId) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         if sql!("DELETE FROM sessions WHERE id = $1 AND holder_id = $2", id, &self.holder.id)
             .execute(&mut lock.tx)
@@ -141,12 +145,13 @@ impl HolderHandle {
 
     pub async fn sign_out(&self, headers: &HeaderMap) -> Result<Session> {
         if let Some(current) = self.sessions(headers).await?.into_iter().find(|session| session.is_current) {
-            self.end_session(&current.id).await?;
+            self.delete_session(&current.id).await?;
         }
         Ok(self.signed_out())
     }
 
-    pub async fn sign_out_everywhere(&self) -> Result<Session> {
+    pub async fn sign_out_everywhere(&self, proof: Proof) -> Result<Session> {
+        self.prove(&Intent::EndSessions(None), proof).await?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         end_all(&mut lock).await?;
         lock.commit().await.map(|()| self.signed_out())

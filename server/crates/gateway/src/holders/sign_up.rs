@@ -10,7 +10,7 @@ use purser_domain::{
 };
 
 use super::{
-    Answer, Holder, Session,
+    Answer, Session,
     links::{DEAD, Link},
     openid, passkeys, sessions, wallets,
 };
@@ -51,7 +51,7 @@ impl Operator {
     pub async fn create_holder(&self, new: &NewHolder<'_>) -> Result<HolderHandle> {
         let id = HolderId::new(self.now(), self.core.entropy.bytes());
         new.insert(&self.core, self.core.db.begin().await?, &id).await?.commit().await?;
-        Ok(Holder::load(&self.core, &id).await?.handle(&self.core))
+        self.holder(&id).await
     }
 }
 
@@ -82,6 +82,8 @@ impl Visitor {
         let (id, credential) = core.verify_registration(nonce, &credential).await?;
         let mut tx = core.db.begin().await?;
         Link::spend(&mut tx, token).await?;
+        // That link is in the server's log, and is only for while there is no account.
+        Link::FirstHolder.withdraw(&mut tx).await?;
         let mut lock = new.insert(core, tx, &id).await?;
         if let Link::Allowlisted(identity) = &link {
             openid::link(&mut lock, identity).await?;

@@ -127,6 +127,10 @@ impl HolderHandle {
         Wallet::all_of(&self.core.db, &self.holder.id).await
     }
 
+    pub async fn wallet(&self, id: &WalletId) -> Result<Wallet> {
+        self.wallets().await?.into_iter().find(|wallet| wallet.id == *id).ok_or(Error::NotFound("wallet"))
+    }
+
     pub async fn add_wallet(&self, name: &str) -> Result<()> {
         let name = sanitize::name(name, 40).ok_or_else(|| Error::invalid("Give the wallet a name."))?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use purser_domain::{
-    ids::{DeviceId, HolderId, RequestId},
+    ids::{DeviceId, EventId, HolderId, RequestId},
     time::Timestamp,
 };
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ pub use crate::wakeups::Listener;
 use crate::{
     Result, Workers,
     db::{Json, Rows, Table, Tx, params, sql},
+    merchants::webhooks,
     payments, push, wakeups,
 };
 
@@ -31,9 +32,19 @@ static JOBS: Table<4> = Table {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Task {
     /// Takes a request to its next state.
-    Drive { holder: HolderId, request: RequestId },
+    Drive {
+        holder: HolderId,
+        request: RequestId,
+    },
     /// Tells one device that a request waits.
-    Announce { holder: HolderId, request: RequestId, device: DeviceId },
+    Announce {
+        holder: HolderId,
+        request: RequestId,
+        device: DeviceId,
+    },
+    Webhook {
+        event: EventId,
+    },
 }
 
 impl Task {
@@ -41,6 +52,7 @@ impl Task {
     fn id(&self) -> String {
         match self {
             Self::Drive { request, .. } => request.to_string(),
+            Self::Webhook { event } => event.to_string(),
             Self::Announce { request, device, .. } => format!("{device}:{request}"),
         }
     }
@@ -115,6 +127,7 @@ impl Workers {
     pub async fn run_job(&self, job: Job) -> Result<()> {
         let next = match &job.task {
             Task::Drive { holder, request } => payments::drive(&self.core, holder, request).await,
+            Task::Webhook { event } => webhooks::deliver(&self.core, event).await,
             Task::Announce { holder, request, device } => {
                 push::announce(&self.core, holder, request, device).await
             }

@@ -1,6 +1,6 @@
 //! Deletes rows that have outlived their use. Every reader checks expiry itself, so this only saves space.
 
-use purser_domain::{budget::Windows, time::DAY};
+use purser_domain::{budget::Windows, ids::EventId, time::DAY};
 
 use crate::{Result, Workers, db::sql};
 
@@ -13,6 +13,10 @@ impl Workers {
             sql!("DELETE FROM sessions WHERE expires_at <= $1", now),
             sql!("DELETE FROM leases WHERE expires_at <= $1", now),
             sql!("DELETE FROM tokens WHERE expires_at <= $1", now),
+            sql!("DELETE FROM payment_tokens WHERE expires_at <= $1", now),
+            // An id begins with its time.
+            sql!("DELETE FROM events WHERE id < $1", &EventId::new(now - DAY * 30, [0; 8])),
+            sql!("DELETE FROM tallies WHERE minute < $1", (now - DAY * 31).minutes()),
             sql!("DELETE FROM responses WHERE expires_at <= $1", now),
             // Kept for a while, so that a code used twice is still recognised.
             sql!("DELETE FROM connections WHERE expires_at <= $1", now - DAY),

@@ -15,28 +15,33 @@ pub(super) static ACQUAINTANCES: Table<2> =
 
 /// What a payment would show to be known, each per network.
 pub(super) struct Facts {
-    payee: String,
-    /// The site, and the site at this address.
+    /// `None` for a merchant: several can share a payout address, and each is new until it has been paid.
+    payee: Option<String>,
+    /// The site or merchant, and it at this address.
     site: Option<[String; 2]>,
 }
 
 impl Facts {
     pub fn of(purpose: &Purpose, transfer: &Transfer) -> Self {
         let (network, Address::Evm(payee)) = (&transfer.network, transfer.payee);
-        let site = purpose
-            .site()
-            .map(|site| [format!("{network} site {site}"), format!("{network} site {site} at {payee:#x}")]);
-        Self { payee: format!("{network} payee {payee:#x}"), site }
+        let merchant = purpose.merchant().map(|sale| format!("{network} merchant {}", sale.merchant));
+        let payee_fact = merchant.is_none().then(|| format!("{network} payee {payee:#x}"));
+        let seller = merchant.or_else(|| purpose.site().map(|site| format!("{network} site {site}")));
+        Self {
+            payee: payee_fact,
+            site: seller.map(|seller| [seller.clone(), format!("{seller} at {payee:#x}")]),
+        }
     }
 
     pub fn into_all(self) -> impl Iterator<Item = String> {
-        self.site.into_iter().flatten().chain([self.payee])
+        self.site.into_iter().flatten().chain(self.payee)
     }
 
     pub fn familiarity(&self, known: &BTreeSet<String>) -> Familiarity {
         match &self.site {
             Some([site, pair]) if known.contains(site) && !known.contains(pair) => Familiarity::Changed,
-            _ if known.contains(&self.payee) => Familiarity::Known,
+            Some([_, pair]) if known.contains(pair) => Familiarity::Known,
+            _ if self.payee.as_ref().is_some_and(|payee| known.contains(payee)) => Familiarity::Known,
             _ => Familiarity::New,
         }
     }

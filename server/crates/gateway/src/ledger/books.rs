@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use purser_domain::{
     B256,
     budget::{Budget, Holding},
-    ids::{AgentId, HolderId, LeaseId, RequestId},
+    ids::{AgentId, HolderId, LeaseId, PassId, RequestId},
     policy::{Decision, Lease},
+    reason::Reason,
     request::{Ask, Request},
     terms::{Purpose, Terms},
     time::Timestamp,
@@ -28,6 +29,8 @@ use crate::{
     db::{Tx, sql},
     gateway::Core,
     holders::Holder,
+    passes::Pass,
+    sales::{Tills, Wanted},
 };
 
 pub(super) struct Books<'a> {
@@ -44,6 +47,8 @@ pub(super) struct Books<'a> {
     pub leases: BTreeMap<LeaseId, Lease>,
     pub nonces: BTreeMap<AccountKey, u64>,
     pub known: BTreeSet<String>,
+    pub passes: BTreeMap<PassId, Pass>,
+    pub tills: Tills,
     pub writes: Writes,
 }
 
@@ -53,6 +58,7 @@ struct Needs {
     totals: bool,
     nonces: bool,
     agents: BTreeSet<AgentId>,
+    passes: BTreeSet<PassId>,
     facts: BTreeSet<String>,
 }
 
@@ -65,6 +71,7 @@ impl Needs {
     ) {
         self.totals = true;
         self.agents.extend(agent.clone());
+        self.passes.extend(purpose.pass().cloned());
         self.facts.extend(terms.into_iter().flat_map(|terms| Facts::of(purpose, &terms.transfer).into_all()));
     }
 }
@@ -88,6 +95,8 @@ impl<'a> Books<'a> {
             known: BTreeSet::new(),
             leases: BTreeMap::new(),
             nonces: BTreeMap::new(),
+            passes: BTreeMap::new(),
+            tills: Tills::default(),
             writes: Writes::default(),
         }
     }
@@ -106,6 +115,9 @@ impl<'a> Books<'a> {
                 Command::RevokeAgent(agent) => {
                     needs.totals = true;
                     needs.agents.insert(agent.clone());
+                    needs.passes.extend(
+                        books.requests.values().filter_map(|request| request.ask.purpose.pass().cloned()),
+                    );
                 }
                 Command::Change(id, change) => {
                     let Some(Request { ask, .. }) = books.requests.get(id) else { continue };
@@ -128,30 +140,50 @@ impl<'a> Books<'a> {
             }
         }
         books.load_standing(&mut lock.tx, needs).await?;
+        books.load_tills(&mut lock.tx, commands).await?;
         Ok(books)
+    }
+
+    /// Locks the merchant of every sale that the batch could change.
+    async fn load_tills(&mut self, tx: &mut Tx, commands: &[Command]) -> Result<()> {
+        let openings = || {
+            commands
+                .iter()
+                .filter_map(|command| if let Command::Open(opening) = command { Some(opening) } else { None })
+        };
+        let asks =
+            self.requests.values().map(|request| &request.ask).chain(openings().map(|opening| &opening.ask));
+        let wanted = Wanted {
+            sales: asks
+                .filter_map(|ask| ask.purpose.sale())
+                .map(|sale| (sale.merchant, sale.id.clone()))
+                .collect(),
+            replays: openings().filter_map(|opening| Some(opening.errand.as_ref()?.replay())).collect(),
+        };
+        self.tills = Tills::lock(tx, wanted, self.now).await?;
+        Ok(())
     }
 
     /// The requests that commands name, and the earlier ones that a new request might be a retry of.
     async fn load_requests(&mut self, tx: &mut Tx, commands: &[Command]) -> Result<()> {
-        let mut ids = BTreeSet::new();
-        let mut openings = Vec::new();
+        let (mut ids, mut openings, mut needs_waiting) = (BTreeSet::new(), Vec::new(), false);
         for command in commands {
             match command {
                 Command::Open(opening) => {
-                    if opening.ask.agent.is_none() {
-                        self.keep(requests::waiting(&mut *tx, &self.holder.id).await?);
-                    }
+                    needs_waiting |= opening.ask.agent.is_none() && !opening.repeat;
                     openings.push(opening);
                 }
                 Command::Change(id, change) => {
                     ids.insert(id.clone());
                     // A lease also covers requests that are already waiting.
-                    if matches!(&**change, Change::Approve(approving) if approving.approval.lease.is_some()) {
-                        self.keep(requests::waiting(&mut *tx, &self.holder.id).await?);
-                    }
+                    needs_waiting |=
+                        matches!(&**change, Change::Approve(approving) if approving.approval.lease.is_some());
                 }
-                Command::RevokeAgent(_) => self.keep(requests::waiting(&mut *tx, &self.holder.id).await?),
+                Command::RevokeAgent(_) => needs_waiting = true,
             }
+        }
+        if needs_waiting {
+            self.keep(requests::waiting(&mut *tx, &self.holder.id).await?);
         }
         if !openings.is_empty() {
             let keys = openings.iter().map(|opening| key_id(opening.ask.agent.as_ref(), &opening.ask.key));
@@ -199,8 +231,16 @@ impl<'a> Books<'a> {
         )
         .await?;
         self.agents = found.into_iter().map(|agent| (agent.id.clone(), agent)).collect();
-        let scopes: Vec<&str> =
-            needs.agents.iter().map(AgentId::as_str).chain([self.holder.id.as_str()]).collect();
+        let scopes: Vec<&str> = needs
+            .agents
+            .iter()
+            .map(AgentId::as_str)
+            .chain(needs.passes.iter().map(PassId::as_str))
+            .chain([self.holder.id.as_str()])
+            .collect();
+        for id in &needs.passes {
+            self.passes.insert(id.clone(), Pass::load(&mut *tx, &self.holder.id, id).await?);
+        }
         self.budgets = budgets::load(&mut *tx, &scopes, self.now).await?;
         self.holdings = holdings::load(&mut *tx, &self.holder.id).await?;
         if self.holder.leases_until > self.now {
@@ -233,7 +273,20 @@ impl<'a> Books<'a> {
     }
 }
 
-/// What the policy would say to each candidate now. Nothing is locked or written.
+/// The books as they stand, with nothing locked.
+async fn glance<'a>(
+    core: &'a Core,
+    holder: &HolderId,
+    ask: &Ask,
+    candidates: &[Candidate],
+) -> Result<Books<'a>> {
+    let mut books = Books::empty(core, Holder::load(core, holder).await?, core.now());
+    let mut needs = Needs::default();
+    needs.judging(&ask.agent, &ask.purpose, terms_of(candidates));
+    books.load_standing(&mut core.db.snapshot().await?, needs).await.map(|()| books)
+}
+
+/// What the policy would say to each candidate now.
 pub(crate) async fn preview(
     core: &Core,
     holder: &HolderId,
@@ -241,9 +294,11 @@ pub(crate) async fn preview(
     stored: Option<&Request>,
     candidates: &[Candidate],
 ) -> Result<Vec<Decision>> {
-    let mut books = Books::empty(core, Holder::load(core, holder).await?, core.now());
-    let mut needs = Needs::default();
-    needs.judging(&ask.agent, &ask.purpose, terms_of(candidates));
-    books.load_standing(&mut core.db.snapshot().await?, needs).await?;
+    let books = glance(core, holder, ask, candidates).await?;
     candidates.iter().map(|candidate| books.judge(ask, candidate, stored)).collect()
+}
+
+/// Why the request's agent no longer stands, if it does not.
+pub(crate) async fn objections(core: &Core, holder: &HolderId, request: &Request) -> Result<Vec<Reason>> {
+    glance(core, holder, &request.ask, &[]).await?.objections(request)
 }

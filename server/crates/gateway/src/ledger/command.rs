@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use purser_chains::{Block, Mined, Sighting};
+use purser_chains::{Block, Mined, Sighting, evm};
 use purser_domain::{
     B256,
     budget::Balance,
     gas::Market,
-    ids::{AgentId, LeaseId, RequestId},
+    ids::{AgentId, HolderId, LeaseId, RequestId},
     intent::{Approval, Evidence},
     price::Price,
     reason::Reason,
     request::{Ask, Request, SellerAnswer, Step},
+    sale::Cancellation,
     terms::Terms,
-    x402::Echo,
+    x402::{Echo, SignedAuthorization},
 };
 
-use crate::{Error, Result, holders::OpenWallet, payments::SealedResponse};
+use crate::{Error, Result, gateway::Core, holders::OpenWallet, payments::SealedResponse, sales::Errand};
 
 pub(crate) enum Command {
     Open(Box<Opening>),
@@ -33,6 +34,14 @@ pub(crate) struct Opening {
     pub sealed_call: Option<Vec<u8>>,
     /// `None` asks only for an earlier request that answers this one.
     pub quote: Option<Quote>,
+    /// Set when a merchant's call is behind it.
+    pub errand: Option<Errand>,
+}
+
+impl Opening {
+    pub fn new(ask: Ask, arguments: B256, repeat: bool) -> Self {
+        Self { ask, arguments, repeat, sealed_call: None, quote: None, errand: None }
+    }
 }
 
 /// The ways that a request could be paid, with all that was read from outside to judge them.
@@ -51,7 +60,7 @@ pub(crate) struct Candidate {
     /// Of the asset, and of the coin for gas.
     pub prices: [Option<Price>; 2],
     pub sight: Result<Sight, Reason>,
-    /// Set for a seller's offer that was fetched just now.
+    /// Set for a seller's offer that was fetched just now, and for what the relayer will carry.
     pub signable: Option<Signable>,
 }
 
@@ -67,7 +76,7 @@ pub(crate) struct Sight {
 pub(crate) struct Signable {
     pub claim: B256,
     pub timeout_seconds: u64,
-    pub echo: Echo,
+    pub echo: Option<Echo>,
 }
 
 pub(crate) struct Approving {
@@ -91,6 +100,8 @@ pub(crate) enum Change {
     Approve(Box<Approving>),
     Decline,
     Cancel,
+    /// The merchant no longer wants the payment that is waiting.
+    CancelSale(Option<Cancellation>),
     Lapse,
     /// The seller was asked again after an approval: sign, or decide afresh.
     Proceed(Quote),
@@ -158,5 +169,16 @@ impl Permit {
 
     pub fn request(&self) -> &Request {
         &self.0
+    }
+
+    /// The same permit always gives the same signature.
+    pub async fn sign(&self, core: &Core, holder: &HolderId) -> Result<SignedAuthorization> {
+        let signed_step =
+            self.0.steps().last().and_then(|step| Some((&step.transfer, step.authorization()?)));
+        let (transfer, attempt) =
+            signed_step.ok_or_else(|| Error::internal("a permit has no authorization"))?;
+        let network = core.settings.networks.get(&transfer.network).ok_or(Error::NotFound("network"))?;
+        let wallet = core.open_wallet(holder, &transfer.wallet).await?;
+        Ok(evm::authorization::sign(&wallet.keys, network, transfer, attempt.nonce, attempt.valid_before)?)
     }
 }

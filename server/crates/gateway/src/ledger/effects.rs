@@ -1,4 +1,4 @@
-//! Derives everything else from how a request changed: budgets, holdings, watches, jobs and audit rows.
+//! Derives everything else from how a request changed: budgets, holdings, watches, jobs, sales and audit rows.
 //! No command touches those itself, so none can forget to.
 
 use purser_domain::{
@@ -8,6 +8,7 @@ use purser_domain::{
     ids::RequestId,
     network::Realm,
     request::{Authority, Counted, Request, Status, Step},
+    terms::Purpose,
 };
 
 use super::{
@@ -48,12 +49,14 @@ impl Books<'_> {
             (before.as_ref().and_then(Request::expires_at).is_some(), after.expires_at().is_some());
         let waiting = self.waiting.entry(after.ask.agent.clone()).or_default();
         *waiting = waiting.saturating_add(is_waiting.into()).saturating_sub(was_waiting.into());
-        if is_waiting && !was_waiting && after.ask.agent.is_some() {
+        // A holder who is withdrawing is already looking.
+        if is_waiting && !was_waiting && !matches!(after.ask.purpose, Purpose::Withdrawal { .. }) {
             self.writes.to_announce.insert(id.clone());
         }
         if before.as_ref().and_then(Request::wake_at) != after.wake_at() {
             self.writes.rescheduled.insert(id.clone());
         }
+        self.tills.follow(&self.holder.id, &after, before.is_none())?;
         self.audit(before.as_ref(), &after)?;
         self.writes.requests.insert(id.clone());
         self.requests.insert(id, after);
@@ -69,6 +72,9 @@ impl Books<'_> {
                 (old.map(Step::counted).unwrap_or_default(), new.map(Step::counted).unwrap_or_default());
             self.recount((self.holder.id.to_string(), transfer.realm), was, is, false)?;
             self.recount((agent.to_string(), transfer.realm), was, is, old.is_none())?;
+            if let Some(pass) = request.ask.purpose.pass() {
+                self.recount((pass.to_string(), transfer.realm), was, is, false)?;
+            }
         }
         let draws = old
             .into_iter()

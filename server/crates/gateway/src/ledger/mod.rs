@@ -19,7 +19,7 @@ pub(crate) mod requests;
 mod watches;
 mod writes;
 
-pub(crate) use books::preview;
+pub(crate) use books::{objections, preview};
 pub(crate) use command::{
     Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Permit, Quote, Sight,
     Signable,

@@ -89,7 +89,7 @@ async fn apply(core: &Core, holder: &HolderId, commands: Vec<Command>) -> Result
             outcome => outcomes.push(outcome),
         }
     }
-    let topics = books.write(&mut lock).await?;
+    let topics = books.write(core, &mut lock).await?;
     lock.commit().await?;
     topics.iter().for_each(|topic| core.wakeups.ring(topic));
     Ok(outcomes)

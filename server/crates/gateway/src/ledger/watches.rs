@@ -1,18 +1,19 @@
-//! Keeps a row for the watcher for every signed step whose fate is not final.
+//! Keeps a row for the watcher for every signed step whose fate is not final, and one for the relayer.
 
 use std::collections::BTreeSet;
 
-use purser_domain::request::StepState;
+use purser_domain::request::{Step, StepState};
 
 use super::books::Books;
 use crate::{
     Result,
     db::{Table, Tx, params, sql},
+    relayer::{self, Cargo, Queue, Sponsor},
 };
 
-static WATCHES: Table<9> = Table {
-    insert: "INSERT INTO watches (claim, network, holder_id, request_id, step, from_block, expires_at, landed_block, landed_hash)",
-    on_conflict: "ON CONFLICT (claim) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
+static WATCHES: Table<11> = Table {
+    insert: "INSERT INTO watches (claim, network, holder_id, request_id, step, payer, symbol, from_block, expires_at, landed_block, landed_hash)",
+    on_conflict: "ON CONFLICT (claim, request_id) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
 };
 static TRANSACTIONS: Table<8> = Table {
     insert: "INSERT INTO transactions (request_id, step, holder_id, network, payer, nonce, landed_block, landed_hash)",
@@ -20,6 +21,39 @@ static TRANSACTIONS: Table<8> = Table {
 };
 
 impl Books<'_> {
+    /// Hands the relayer each authorization that is its to carry. Returns the topics to ring.
+    pub(super) async fn write_relays(&self, tx: &mut Tx) -> Result<BTreeSet<String>> {
+        let mut queue = Queue::default();
+        for (request, index) in
+            self.writes.steps.iter().filter_map(|(id, index)| Some((self.requests.get(id)?, *index)))
+        {
+            let step = request
+                .steps()
+                .get(index)
+                .filter(|step| request.is_relayed() && step.state == StepState::Signed);
+            let Some((Step { transfer, .. }, signed)) =
+                step.and_then(|step| Some((step, step.authorization()?)))
+            else {
+                continue;
+            };
+            let holder = self.holder.id.clone();
+            let sponsor = request
+                .ask
+                .purpose
+                .merchant()
+                .map_or(Sponsor::Holder(holder.clone()), |sale| Sponsor::Merchant(sale.merchant));
+            let id = relayer::claim_id(&transfer.network, transfer.payer, signed.nonce);
+            queue.add(
+                (&transfer.network, id),
+                Cargo::Own(holder, request.id().clone()),
+                sponsor,
+                signed.valid_before,
+                self.now,
+            )?;
+        }
+        queue.write(tx).await
+    }
+
     /// Returns the networks that have a new signature to watch.
     pub(super) async fn write_watches(&self, tx: &mut Tx) -> Result<BTreeSet<String>> {
         let (mut watches, mut transactions, mut dead, mut networks) =
@@ -43,6 +77,8 @@ impl Books<'_> {
                     holder,
                     id,
                     index,
+                    transfer.payer,
+                    transfer.amount.symbol.as_str(),
                     step.first_block(),
                     signed.valid_before,
                     block,
@@ -69,7 +105,10 @@ impl Books<'_> {
         watches.insert(tx).await?;
         transactions.insert(tx).await?;
         if !dead.is_empty() {
-            sql!("DELETE FROM watches WHERE claim IN (..)").list(dead).execute(tx).await?;
+            sql!("DELETE FROM watches WHERE holder_id = $1 AND claim IN (..)", &self.holder.id)
+                .list(dead)
+                .execute(tx)
+                .await?;
         }
         Ok(networks)
     }

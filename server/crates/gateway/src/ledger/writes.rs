@@ -21,6 +21,7 @@ use super::{
 use crate::{
     Result,
     db::{Table, Tx, params, sql},
+    gateway::Core,
     jobs::{self, Task},
     payments::{RESPONSES, SealedResponse},
     push, wakeups,
@@ -63,13 +64,15 @@ pub(super) struct Writes {
 
 impl Books<'_> {
     /// Returns the topics to ring once the batch has committed.
-    pub async fn write(mut self, lock: &mut Locked) -> Result<Vec<String>> {
+    pub async fn write(mut self, core: &Core, lock: &mut Locked) -> Result<Vec<String>> {
         let tx = &mut lock.tx;
         let mut topics: Vec<String> = self.writes.requests.iter().map(ToString::to_string).collect();
         self.write_requests(tx).await?;
         self.write_totals(tx).await?;
         self.write_nonces_and_leases(tx).await?;
         topics.extend(self.write_watches(tx).await?);
+        topics.extend(self.write_relays(tx).await?);
+        topics.extend(std::mem::take(&mut self.tills).write(core, tx).await?);
         if self.write_jobs(tx).await? {
             topics.push(wakeups::JOBS.to_owned());
         }

@@ -121,7 +121,7 @@ impl Monitor {
     }
 
     /// The chain's heads, from an endpoint that is known to serve this chain.
-    pub(super) async fn heads(&self, now: Timestamp) -> Result<Heads, ChainError> {
+    pub(crate) async fn heads(&self, now: Timestamp) -> Result<Heads, ChainError> {
         let heads = async {
             self.verify(now).await?;
             self.chain.heads().await

@@ -12,7 +12,11 @@ use purser_domain::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Client, OAuthError, check_resource, client_id, clients::is_document_url, documents, redirects};
+use super::{
+    Client, OAuthError, check_resource, client_id,
+    clients::{is_document_url, not_registered},
+    documents, redirects,
+};
 use crate::{
     Caller, Error, Result, Visitor,
     db::sql,
@@ -152,10 +156,7 @@ impl Visitor {
             }
             Some(stored) if is_under_way || stored.domain.is_none() => stored,
             _ => {
-                return Err(OAuthError::new(
-                    "invalid_client",
-                    "This client is not registered here. Remove Purser from it and add it again.",
-                ));
+                return Err(not_registered());
             }
         };
         let requested = match (&request.redirect_uri, client.redirect_uris.as_slice()) {

@@ -29,6 +29,13 @@ pub struct Client {
     pub(super) fresh_until: Timestamp,
 }
 
+pub(super) fn not_registered() -> OAuthError {
+    OAuthError::new(
+        "invalid_client",
+        "This client is not registered here. Remove Purser from it and add it again.",
+    )
+}
+
 pub(super) fn is_document_url(presented: &str) -> bool {
     presented.contains("://")
 }

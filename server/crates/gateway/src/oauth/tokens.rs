@@ -12,7 +12,7 @@ use purser_domain::{
 
 use url::Url;
 
-use super::{OAuthError, check_resource, redirects};
+use super::{Client, OAuthError, check_resource, clients::not_registered, redirects};
 use crate::{
     Result, Visitor,
     db::sql,
@@ -152,7 +152,10 @@ impl Visitor {
     ) -> Result<Tokens, OAuthError> {
         check_resource(&self.settings().public_url, resource)?;
         let dead = || invalid_grant("This refresh token is no longer valid. Connect again.");
-        let (holder, agent, redirect_uri) = self.grant_of(client, token).await?.ok_or_else(dead)?;
+        let Some((holder, agent, redirect_uri)) = self.grant_of(client, token).await? else {
+            // Only this error makes a client register again, rather than keep trying an id that is gone.
+            return Err(Client::load(&self.core, client).await?.map_or_else(not_registered, |_| dead()));
+        };
         let mut lock = Locked::take(&self.core, &holder).await?;
         check_lists(&self.core, &lock.holder, &redirect_uri)?;
         let rotate = sql!(

@@ -60,6 +60,10 @@ impl GuardedClient {
 
 #[async_trait]
 impl Transport for GuardedClient {
+    fn check(&self, url: &url::Url) -> Result<(), SendError> {
+        self.client_for(url).map(drop)
+    }
+
     async fn send(&self, outgoing: Outgoing) -> Result<Incoming, SendError> {
         let Outgoing { method, url, headers, body, bounds } = outgoing;
         let client = self.client_for(&url)?;

@@ -1,4 +1,4 @@
-//! Requests to addresses that strangers choose: sellers and push services.
+//! Requests to addresses that strangers choose: sellers, clients' documents, webhooks and push services.
 
 mod client;
 mod guard;
@@ -61,4 +61,9 @@ pub enum SendError {
 #[async_trait]
 pub trait Transport: Send + Sync {
     async fn send(&self, request: Outgoing) -> Result<Incoming, SendError>;
+
+    /// Fails if the address alone shows that it may not be called. A name is judged only as it is connected to.
+    fn check(&self, _: &Url) -> Result<(), SendError> {
+        Ok(())
+    }
 }

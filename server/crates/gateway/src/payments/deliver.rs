@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderValue, Method, StatusCode, header};
-use purser_chains::evm;
+
 use purser_domain::{
     ids::HolderId,
     reason::Code,
-    request::{Authorization, Request, SellerAnswer},
+    request::{Request, SellerAnswer},
     sha256,
 };
 use url::Url;
@@ -85,16 +85,18 @@ async fn payment_header(
     holder: &HolderId,
     permit: &Permit,
 ) -> Result<(&'static str, HeaderValue)> {
-    let signed_step =
-        permit.request().steps().last().and_then(|step| Some((&step.transfer, step.authorization()?)));
-    let (transfer, Authorization { nonce, valid_before, echo }) =
-        signed_step.ok_or_else(|| Error::internal("a permit has no authorization"))?;
-    let networks = &core.settings.networks;
-    let network = networks.get(&transfer.network).ok_or(Error::NotFound("network"))?;
-    let wallet = core.open_wallet(holder, &transfer.wallet).await?;
-
-    let signed = evm::authorization::sign(&wallet.keys, network, transfer, *nonce, *valid_before)?;
-    let (name, value) = echo.payment_header(&signed, transfer, *valid_before, networks)?;
+    let step = permit.request().steps().last();
+    let offer = step.and_then(|step| {
+        Some((&step.transfer, step.authorization()?.echo.as_ref()?, step.authorization()?.valid_before))
+    });
+    let (transfer, echo, valid_before) =
+        offer.ok_or_else(|| Error::internal("a permit has no seller's offer"))?;
+    let (name, value) = echo.payment_header(
+        &permit.sign(core, holder).await?,
+        transfer,
+        valid_before,
+        &core.settings.networks,
+    )?;
     let mut value = HeaderValue::try_from(value).map_err(Error::internal)?;
     value.set_sensitive(true);
     Ok((name, value))

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use purser_domain::{
     ids::{HolderId, RequestId},
-    policy::Protocol,
     reason::Code,
     request::{Request, SellerAnswer, Status},
 };
@@ -25,10 +24,10 @@ use crate::{
 
 pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, id: &RequestId) -> Result<Next> {
     let request = requests::get(&core.db, holder, id).await?;
-    let request = match (request.status(), request.ask.purpose.protocol()) {
+    let request = match (request.status(), request.ask.purpose.site()) {
         _ if request.wake_at().is_none() => request,
         (Status::PendingApproval, _) => core.change(holder, id, Change::Lapse).await?.into_request()?,
-        (_, Protocol::Send) => transfers::drive(core, holder, &request).await?,
+        (_, None) => transfers::drive(core, holder, &request).await?,
         _ => purchase(core, holder, request).await?,
     };
     Ok(request.wake_at().map_or(Next::Done, Next::At))

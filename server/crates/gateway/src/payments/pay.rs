@@ -112,13 +112,7 @@ impl AgentHandle {
         // The reason and the wait are left out: a model that retries seldom repeats them word for word.
         let arguments =
             serde_json::to_vec(&(ask.purpose.fingerprint(), ask.max_value, &ask.wallet, &ask.network))?;
-        Ok(Opening {
-            arguments: self.core.vault.digest("arguments", &arguments),
-            ask,
-            repeat: purchase.repeat,
-            sealed_call: None,
-            quote: None,
-        })
+        Ok(Opening::new(ask, self.core.vault.digest("arguments", &arguments), purchase.repeat))
     }
 
     /// Delivery goes on in a task of its own, so that a caller who hangs up loses nothing that was paid for.

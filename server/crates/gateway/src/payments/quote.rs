@@ -153,12 +153,12 @@ impl Buyer<'_> {
             Some(candidate) => candidate,
             None => Candidate::read(self.core, &self.agent.holder, terms.transfer, None, is_fresh).await?,
         };
-        let claim = self.wallet.keys.claim(&self.agent.id, &ask.key, 0);
+        let claim = self.wallet.keys.claim(Some(&self.agent.id), &ask.key, 0);
         Ok(Candidate {
             signable: Some(Signable {
                 claim,
                 timeout_seconds: payable.timeout_seconds,
-                echo: payable.echo.clone(),
+                echo: Some(payable.echo.clone()),
             }),
             ..candidate
         })

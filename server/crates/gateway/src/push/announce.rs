@@ -11,7 +11,9 @@ use purser_domain::{
 use serde_json::json;
 
 use super::devices;
-use crate::{Error, Result, agents::Agent, gateway::Core, jobs::Next, ledger::requests, outbound::SendError};
+use crate::{
+    Result, agents::Agent, gateway::Core, holders::Holder, jobs::Next, ledger::requests, outbound::SendError,
+};
 
 /// It is retried only while the request waits, which bounds the tries.
 pub(crate) async fn announce(
@@ -27,8 +29,11 @@ pub(crate) async fn announce(
     else {
         return Ok(Next::Done);
     };
-    let agent = Agent::load(core, request.ask.agent.as_ref().ok_or(Error::NotFound("agent"))?).await?;
-    let payload = notification(core, &agent, &request).to_string();
+    let asker = match &request.ask.agent {
+        Some(agent) => Agent::load(core, agent).await?.name,
+        None => request.ask.purpose.sale().map(|sale| sale.merchant_name.clone()).unwrap_or_default(),
+    };
+    let payload = notification(core, &Holder::load(core, holder).await?, &asker, &request).to_string();
     let ttl_seconds = time_left.as_secs().try_into().unwrap_or(u32::MAX);
     let Some(message) = core.vapid.message(&subscription, payload.as_bytes(), ttl_seconds) else {
         tracing::warn!(%device, "a push could not be encrypted");
@@ -57,24 +62,25 @@ pub(crate) async fn announce(
 }
 
 /// Declarative Web Push, which iOS shows by itself and other browsers hand to the service worker.
-fn notification(core: &Core, agent: &Agent, request: &Request) -> serde_json::Value {
+fn notification(core: &Core, holder: &Holder, asker: &str, request: &Request) -> serde_json::Value {
     let (price, payee) = request
         .payment()
         .map(|(transfer, value)| {
             let price =
-                value.map_or_else(|| transfer.amount.to_string(), |value| agent.holder.currency.show(value));
+                value.map_or_else(|| transfer.amount.to_string(), |value| holder.currency.show(value));
             let test = if transfer.realm == Realm::Test { " (test money)" } else { "" };
             (
                 format!("{price}{test}"),
-                request.ask.purpose.site().map_or_else(|| transfer.payee.short(), ToString::to_string),
+                request.ask.purpose.payee_name().map_or_else(|| transfer.payee.short(), ToString::to_string),
             )
         })
         .unwrap_or_default();
+    let verb = if request.ask.purpose.is_withdrawal() { "refund" } else { "pay" };
     json!({
         "web_push": 8030,
         "notification": {
             "title": format!("Approve {price}?"),
-            "body": format!("{} wants to pay {payee}", agent.name),
+            "body": format!("{asker} wants to {verb} {payee}"),
             "navigate": core.settings.public_url.request_page(request.id()),
             "tag": request.id(),
         },

@@ -4,7 +4,7 @@ use purser_chains::evm::statement;
 use purser_domain::{
     catalogue,
     intent::{Evidence, Intent},
-    policy::{Ceilings, Controls, Lease, Mandate, Mode, Policy},
+    policy::{Ceilings, Controls, Lease, Mandate, Mode, PassRules, PassState, Policy},
     sanitize, sha256,
     time::Timestamp,
 };
@@ -81,6 +81,13 @@ fn policy_allows(policy: &Policy, receipt: &Receipt) -> bool {
         now: Timestamp::default(),
         revoked: false,
         policy,
+        // The pass is not in the receipt, so only the key's own policy is checked.
+        pass: receipt.purpose.pass().map(|_| PassRules {
+            state: PassState::Active,
+            per_payment: policy.per_payment,
+            per_day: policy.per_day,
+            expires_at: None,
+        }),
         controls: Controls::default(),
         ceilings: &ceilings,
         networks: catalogue::networks(),

@@ -15,6 +15,9 @@ use crate::{
 };
 
 pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request) -> Result<Request> {
+    if request.is_relayed() {
+        return super::relayed::drive(core, holder, request).await;
+    }
     let (id, transfer) = (
         request.id(),
         &request.steps().first().ok_or_else(|| Error::internal("a transfer has no step"))?.transfer,

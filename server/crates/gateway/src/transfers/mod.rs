@@ -1,10 +1,12 @@
-//! Transfers that a wallet sends itself: an agent's `send`, and the holder's withdrawal.
+//! Transfers to an address: an agent's `send`, and the holder's withdrawal. The relayer carries one that has no gas.
 
 mod drive;
 mod order;
+pub(crate) mod relayed;
 mod send;
 mod withdraw;
 
 pub(crate) use drive::drive;
 pub use order::Order;
+pub(crate) use order::{quote, recipient};
 pub use send::Sending;

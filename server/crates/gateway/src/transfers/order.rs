@@ -9,20 +9,38 @@ use purser_domain::{
     money::Units,
     network::{Asset, Network},
     reason::Code,
+    request::Ask,
     sanitize,
     terms::Transfer,
 };
 
+use super::relayed;
 use crate::{
     Error, Result,
     gateway::Core,
     holders::Holder,
-    ledger::{Candidate, Quote},
+    ledger::{
+        Candidate, Quote,
+        holdings::{self, HoldingKey},
+    },
     networks::{Owner, unavailable},
+    relayer::Sponsor,
 };
 
 /// For the fee of a token transfer that cannot be tried, because the wallet lacks the tokens.
 const USUAL_TOKEN_GAS: u64 = 65_000;
+
+pub(crate) fn recipient(typed: &str, network: &Network) -> Result<Address> {
+    let payee = Address::recipient(typed)
+        .map_err(|why| Error::Invalid(format!("That address cannot be sent to: {why}.")))?;
+    if let Some((token, _)) = network.asset_at(payee) {
+        return Err(Error::Invalid(format!(
+            "That address is the {} contract itself. Money sent there is lost.",
+            token.symbol
+        )));
+    }
+    Ok(payee)
+}
 
 /// As it was typed.
 pub struct Order {
@@ -46,14 +64,7 @@ impl Order {
 
     pub(super) fn transfer(&self, owner: &Owner, network: &Network) -> Result<Transfer> {
         let asset = self.asset_on(network)?;
-        let payee = Address::recipient(&self.to)
-            .map_err(|why| Error::Invalid(format!("That address cannot be sent to: {why}.")))?;
-        if let Some((token, _)) = network.asset_at(payee) {
-            return Err(Error::Invalid(format!(
-                "That address is the {} contract itself. Money sent there is lost.",
-                token.symbol
-            )));
-        }
+        let payee = recipient(&self.to, network)?;
         if payee == owner.address {
             return Err(Error::invalid("That is this wallet's own address."));
         }
@@ -72,7 +83,36 @@ impl Order {
     }
 }
 
-pub(super) async fn quote(
+/// The wallet pays its own gas if it can. If not, the relayer carries a token, when it is able to.
+pub(crate) async fn quote(
+    core: &Arc<Core>,
+    holder: &Holder,
+    ask: &Ask,
+    transfer: &Transfer,
+    is_fresh: bool,
+) -> Result<Quote> {
+    let own = quote_own_gas(core, holder, transfer, is_fresh).await?;
+    let gas = own.candidates.first().and_then(|candidate| {
+        Some((candidate.sight.as_ref().ok()?.gas?, &candidate.terms.fee.as_ref()?.most))
+    });
+    let (Some((balance, needed)), Some(network)) = (gas, core.settings.networks.get(&transfer.network))
+    else {
+        return Ok(own);
+    };
+    let holding = holdings::load(&core.db, &holder.id)
+        .await?
+        .remove(&HoldingKey::of(transfer, &needed.symbol))
+        .unwrap_or_default();
+    if holding.cover(balance) >= needed.units
+        || core.settings.relayer.is_too_small(&transfer.amount)
+        || core.relay_obstacle(network, &Sponsor::Holder(holder.id.clone())).await?.is_some()
+    {
+        return Ok(own);
+    }
+    relayed::quote(core, holder, ask, transfer, is_fresh).await
+}
+
+async fn quote_own_gas(
     core: &Arc<Core>,
     holder: &Holder,
     transfer: &Transfer,

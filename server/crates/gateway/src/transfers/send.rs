@@ -31,13 +31,12 @@ impl AgentHandle {
             .transfer(&wallet.owner, self.network_to_send_on(sending.source.network.as_deref())?)?;
         let digest = core.vault.digest("transfer", &serde_json::to_vec(&transfer)?);
         let ask = self.ask(Purpose::Send { digest }, &sending.key, sending.reason.as_deref())?;
-        let opening =
-            Opening { ask, arguments: digest, repeat: sending.repeat, sealed_call: None, quote: None };
+        let opening = Opening::new(ask.clone(), digest, sending.repeat);
 
         let request = match core.precedent(&holder.id, &opening).await? {
             Some(earlier) => earlier,
             None => core
-                .open(&holder.id, opening, |is_fresh| quote(core, holder, &transfer, is_fresh))
+                .open(&holder.id, opening, |is_fresh| quote(core, holder, &ask, &transfer, is_fresh))
                 .await?
                 .into_request()?,
         };

@@ -29,7 +29,8 @@ impl HolderHandle {
         let network = self.settings().networks.get(network).ok_or(Error::NotFound("network"))?;
         let is_everything = ["all", "max"].contains(&order.amount.trim().to_lowercase().as_str());
         if is_everything {
-            order.amount = "0.000001".into();
+            // Only for the fee, which does not depend on it. It must not be too small for the relayer.
+            order.amount = self.settings().relayer.minimum_amount.to_string();
         }
         let transfer = order.transfer(&core.open_wallet(&holder.id, wallet).await?.owner, network)?;
         let id = RequestId::new(now, core.entropy.bytes());
@@ -42,21 +43,14 @@ impl HolderHandle {
             },
             now,
         );
-        let opening = Opening {
-            arguments: ask.purpose.fingerprint(),
-            ask,
-            repeat: false,
-            sealed_call: None,
-            quote: None,
-        };
-
+        let opening = Opening::new(ask.clone(), ask.purpose.fingerprint(), false);
         core.catch_up(&network.id).await;
-        let quoted = |_| self.quote_withdrawal(&transfer, is_everything);
+        let quoted = |_| self.quote_withdrawal(&ask, &transfer, is_everything);
         core.open(&holder.id, opening, quoted).await?.into_request()
     }
 
-    async fn quote_withdrawal(&self, transfer: &Transfer, is_everything: bool) -> Result<Quote> {
-        let mut quote = quote(&self.core, &self.holder, transfer, true).await?;
+    async fn quote_withdrawal(&self, ask: &Ask, transfer: &Transfer, is_everything: bool) -> Result<Quote> {
+        let mut quote = quote(&self.core, &self.holder, ask, transfer, true).await?;
         let Some(candidate) = quote.candidates.first_mut().filter(|_| is_everything) else {
             return Ok(quote);
         };

@@ -24,6 +24,7 @@ mod guardrails;
 mod limits;
 mod outbound;
 mod retries;
+mod selling;
 mod settlement;
 mod simulation;
 mod sweeping;

@@ -158,7 +158,10 @@ impl Visitor {
         let known: Vec<(HolderId, Option<String>)> = query.all(&core.db).await?;
         match known.iter().find(|(_, linked)| linked.as_deref() == Some(subject)) {
             Some((holder, _)) => {
-                let lock = Locked::take(core, holder).await?;
+                let mut lock = Locked::take(core, holder).await?;
+                if lock.holder.email.as_ref() != Some(&identity.email) {
+                    link(&mut lock, &identity).await?;
+                }
                 Ok(Arrival::SignedIn {
                     session: sessions::start(core, lock, SignInMethod::Provider, caller).await?,
                     next,

@@ -30,6 +30,16 @@ impl Books<'_> {
             now: self.now,
             revoked: agent.is_some_and(|agent| agent.revoked_at.is_some()),
             policy: agent.map_or(&NO_POLICY, |agent| &agent.policy),
+            pass: ask
+                .purpose
+                .pass()
+                .map(|id| {
+                    self.passes
+                        .get(id)
+                        .map(|pass| pass.rules)
+                        .ok_or_else(|| Error::internal("a pass was not loaded"))
+                })
+                .transpose()?,
             // Nothing is signed for a holder who has been taken off the allowlist.
             controls: Controls {
                 frozen: self.holder.controls.frozen || !self.settings.admits(&self.holder),
@@ -62,6 +72,7 @@ impl Books<'_> {
         let situation = Situation {
             mandate: self.mandate(ask)?,
             agent_usage: ask.agent.as_ref().map_or(Ok(Usage::default()), |agent| usage(agent.as_str()))?,
+            pass_usage: ask.purpose.pass().map_or(Ok(Usage::default()), |pass| usage(pass.as_str()))?,
             holder_usage: usage(self.holder.id.as_str())?,
             waiting: self.waiting.get(&ask.agent).map_or(0, |count| count.saturating_sub(is_waiting.into())),
             funds,

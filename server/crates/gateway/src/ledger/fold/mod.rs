@@ -64,6 +64,14 @@ impl Books<'_> {
             }
             Change::Cancel => request
                 .close(Ending::Cancelled, vec![Code::Cancelled.because("The agent withdrew this request.")]),
+            Change::CancelSale(reason) => {
+                let sale = request.ask.purpose.merchant().ok_or(Error::NotFound("payment intent"))?;
+                self.tills.cancel(&sale.id, reason, Some(&request))?;
+                request.close(
+                    Ending::Cancelled,
+                    vec![Code::Cancelled.because("The merchant cancelled this payment.")],
+                )
+            }
             Change::Lapse => request.lapse(self.now),
             Change::Postpone(reason) => request.postpone(reason, self.now),
             Change::GotFree(free) => {

@@ -8,13 +8,19 @@ use purser_domain::{
 
 use crate::{
     Error, Result,
-    ledger::{Candidate, Opening, Outcome, books::Books, requests::key_id},
+    ledger::{Candidate, Opening, Outcome, Quote, books::Books, requests::key_id},
+    sales::Errand,
 };
 
 impl Books<'_> {
     pub(super) fn open(&mut self, opening: Opening) -> Result<Outcome> {
-        let Opening { ask, arguments, repeat, sealed_call, quote } = opening;
+        let Opening { ask, arguments, repeat, sealed_call, quote, errand } = opening;
         let key = key_id(ask.agent.as_ref(), &ask.key);
+        if let Some(errand) = &errand
+            && !self.admit(errand, &ask, &key, quote.as_ref())?
+        {
+            return Ok(Outcome::Nothing);
+        }
         if let Some((earlier, bound)) = self.keys.get(&key) {
             return if *bound == arguments { self.current(earlier) } else { Err(Error::KeyReused) };
         }
@@ -37,9 +43,30 @@ impl Books<'_> {
             Some((_, decision)) if !quote.is_fresh && is_short(&decision) => return Ok(Outcome::MaybeShort),
             Some((candidate, decision)) => self.decided(ask, candidate, decision)?,
         };
+        match &errand {
+            // The merchant is told why, and can ask again under the same key.
+            Some(Errand::Refund(_)) if request.expires_at().is_none() => {
+                return Ok(Outcome::Request(Box::new(request)));
+            }
+            Some(errand) => self.tills.remember(errand.replay(), id.as_str()),
+            None => {}
+        }
         self.bind_key(key, &id, arguments);
         self.writes.calls.extend(sealed_call.map(|sealed| (id, sealed)));
         self.store(request)
+    }
+
+    /// The merchant's side of the checks. A token's hash is its request's key, so a key that is taken is a used token.
+    fn admit(&mut self, errand: &Errand, ask: &Ask, key: &str, quote: Option<&Quote>) -> Result<bool> {
+        let terms = quote.and_then(|quote| quote.candidates.first()).map(|candidate| &candidate.terms);
+        let (sale, terms) =
+            ask.purpose.sale().zip(terms).ok_or_else(|| Error::internal("an errand has no sale"))?;
+        match errand {
+            Errand::Confirm(replay) => {
+                self.tills.admit_confirm(&sale.id, replay, !self.keys.contains_key(key))
+            }
+            Errand::Refund(replay) => self.tills.admit_refund(&sale.id, replay, terms.transfer.amount.units),
+        }
     }
 
     fn decided(&self, ask: Ask, candidate: &Candidate, decision: Decision) -> Result<Request> {
@@ -51,7 +78,7 @@ impl Books<'_> {
                 let authority = self.authority(&ask, decision)?;
                 let mut request = Request::waiting(ask, terms, Vec::new(), self.now);
                 request.authorize(authority, &candidate.terms, self.now).map_err(Error::internal)?;
-                // An offer was fetched just now, so it is signed for in the same commit.
+                // Nothing more need be read, so it is signed for in the same commit.
                 if candidate.signable.is_some() {
                     self.sign(&mut request, candidate)?;
                 }

@@ -27,7 +27,7 @@ impl Books<'_> {
         ))
     }
 
-    fn objections(&self, request: &Request) -> Result<Vec<Reason>> {
+    pub(crate) fn objections(&self, request: &Request) -> Result<Vec<Reason>> {
         let terms = request.terms().ok_or_else(|| Error::internal("an authorized request has no terms"))?;
         Ok(self.mandate(&request.ask)?.objections(&request.ask.purpose, &terms.transfer))
     }

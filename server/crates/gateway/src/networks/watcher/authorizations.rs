@@ -1,20 +1,25 @@
-//! Follows EIP-3009 authorizations, which sellers collect: from logs, a block range at a time.
+//! Follows EIP-3009 authorizations, whoever collects them: from logs, a block range at a time.
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use futures::{StreamExt, future::try_join_all, stream};
 use purser_chains::Sighting;
-use purser_domain::{B256, address::Address, network::NetworkId, time::HOUR};
+use purser_domain::{
+    B256,
+    address::Address,
+    ids::{HolderId, RequestId},
+    network::NetworkId,
+    time::{HOUR, Timestamp},
+};
 
 use super::{Backlog, Pass, ROWS_PER_PASS, Result, Watched};
-use crate::{
-    Error,
-    db::sql,
-    ledger::{Observation, requests},
-};
+use crate::{Error, db::sql, ledger::Observation};
 
 const RANGES_PER_PASS: usize = 50;
 const PARALLEL_READS: usize = 8;
+
+/// A watch's holder, request, step, claim, payer, symbol, first block and expiry.
+type Expired = (Option<HolderId>, RequestId, u64, B256, Address, String, u64, Timestamp);
 
 impl Pass<'_> {
     /// Each part runs even if an earlier one failed: an endpoint may have dropped old logs and still have its state.
@@ -51,8 +56,9 @@ impl Pass<'_> {
     async fn scan(&self, cursor: Option<u64>) -> Result<Backlog> {
         let db = &self.core.db;
         let payers: Vec<Address> = sql!(
-            "SELECT DISTINCT w.evm_address FROM holdings h JOIN wallets w ON w.id = h.wallet_id
-             WHERE h.network = $1 AND h.reserved <> '0'",
+            "SELECT w.evm_address FROM holdings h JOIN wallets w ON w.id = h.wallet_id
+             WHERE h.network = $1 AND h.reserved <> '0'
+             UNION SELECT payer FROM watches WHERE network = $1 AND holder_id IS NULL AND landed_block IS NULL",
             self.network
         )
         .all(db)
@@ -95,18 +101,16 @@ impl Pass<'_> {
             let query =
                 sql!("SELECT claim, network, holder_id, request_id, step FROM watches WHERE claim IN (..)");
             let rows = query.list(sightings.iter().map(|sighting| sighting.claim)).all(&self.core.db).await?;
-            let watches: BTreeMap<(B256, NetworkId), Watched> = rows
-                .into_iter()
-                .map(|(claim, network, holder, request, step)| ((claim, network), (holder, request, step)))
-                .collect();
-            let reports =
-                sightings.iter().filter_map(|sighting| {
-                    let watched = watches.get(&(sighting.claim, self.network.clone()))?;
-                    Some(self.report(
-                        watched,
-                        Observation::Sighted { sighting: sighting.clone(), is_final: false },
-                    ))
-                });
+            let mut watches: BTreeMap<(B256, NetworkId), Vec<Watched>> = BTreeMap::new();
+            for (claim, network, holder, request, step) in rows {
+                watches.entry((claim, network)).or_default().push((holder, request, step));
+            }
+            let reports = sightings.iter().flat_map(|sighting| {
+                let watching = watches.get(&(sighting.claim, self.network.clone())).into_iter().flatten();
+                watching.map(|watched| {
+                    self.report(watched, Observation::Sighted { sighting: sighting.clone(), is_final: false })
+                })
+            });
             try_join_all(reports.collect::<Vec<_>>()).await?;
         }
         Ok(())
@@ -157,8 +161,8 @@ impl Pass<'_> {
 
     /// Resolves signatures that the finalized chain has outlived. Returns whether there may be more.
     async fn expire(&self) -> Result<bool> {
-        let expired: Vec<Watched> = sql!(
-            "SELECT holder_id, request_id, step FROM watches WHERE network = $1 AND landed_block IS NULL AND expires_at < $2
+        let expired: Vec<Expired> = sql!(
+            "SELECT holder_id, request_id, step, claim, payer, symbol, from_block, expires_at FROM watches WHERE network = $1 AND landed_block IS NULL AND expires_at < $2
              ORDER BY expires_at LIMIT $3",
             self.network, self.heads.finalized.time, ROWS_PER_PASS
         ).all(&self.core.db).await?;
@@ -174,38 +178,31 @@ impl Pass<'_> {
     }
 
     /// An absent log proves nothing, so this asks the token itself.
-    async fn resolve(&self, watched: Watched) -> Result<()> {
-        let (request, finalized, chain) = (
-            requests::get(&self.core.db, &watched.0, &watched.1).await?,
-            self.heads.finalized,
-            &self.monitor.chain,
-        );
-        let (step, signed, asset) = request
-            .steps()
-            .get(watched.2 as usize)
-            .and_then(|step| {
-                Some((step, step.authorization()?, self.monitor.network.asset(&step.transfer.amount.symbol)?))
-            })
-            .ok_or_else(|| Error::internal("a watch has no signed step"))?;
+    async fn resolve(
+        &self,
+        (holder, id, step, claim, payer, symbol, from_block, expires_at): Expired,
+    ) -> Result<()> {
+        let (finalized, chain) = (self.heads.finalized, &self.monitor.chain);
+        let asset = self.monitor.network.asset(&symbol).ok_or(Error::NotFound("asset"))?;
         let mut observation = Observation::Dead;
-        if chain.is_consumed(step.transfer.payer, asset, signed.nonce, finalized.number).await? {
+        if chain.is_consumed(payer, asset, claim, finalized.number).await? {
             observation = Observation::ConsumedUnseen(finalized);
-            for blocks in self.ranges(step.first_block()..=finalized.number) {
-                let seen = match chain.sightings(&[step.transfer.payer], blocks).await {
+            for blocks in self.ranges(from_block..=finalized.number) {
+                let seen = match chain.sightings(&[payer], blocks).await {
                     // The log is worth waiting for, but not for ever.
-                    Err(_) if finalized.time.since(signed.valid_before) > HOUR => break,
+                    Err(_) if finalized.time.since(expires_at) > HOUR => break,
                     seen => seen?,
                 };
                 if let Some(sighting) = seen
                     .into_iter()
-                    .find(|sighting| sighting.claim == signed.nonce && sighting.symbol == asset.symbol)
+                    .find(|sighting| sighting.claim == claim && sighting.symbol == asset.symbol)
                 {
                     observation = Observation::Sighted { sighting, is_final: true };
                     break;
                 }
             }
         }
-        self.report(&watched, observation).await?;
+        self.report(&(holder, id, step), observation).await?;
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod transactions;
 
 use std::sync::Arc;
 
+use futures::{FutureExt, TryFutureExt};
 use purser_chains::{Block, ChainError, Heads};
 use purser_domain::{
     ids::{HolderId, RequestId},
@@ -18,7 +19,8 @@ use crate::{
     db::sql,
     gateway::Core,
     jobs::Listener,
-    ledger::{Change, Observation, Outcome},
+    ledger::{Change, Observation},
+    sales,
 };
 
 /// A bound on one pass, so that it ends soon however far behind it is.
@@ -45,7 +47,8 @@ pub enum Backlog {
 }
 
 /// Which step is watched: holder, request and step index.
-type Watched = (HolderId, RequestId, u64);
+/// With no holder it is an outside buyer's payment, and the id is its sale's.
+type Watched = (Option<HolderId>, RequestId, u64);
 
 struct Pass<'a> {
     core: &'a Arc<Core>,
@@ -113,7 +116,14 @@ impl Pass<'_> {
         &self,
         (holder, request, step): &Watched,
         observation: Observation,
-    ) -> impl Future<Output = crate::Result<Outcome>> + use<> {
-        self.core.change(holder, request, Change::Observed(*step as usize, observation))
+    ) -> impl Future<Output = crate::Result<()>> + use<> {
+        match holder {
+            Some(holder) => self
+                .core
+                .change(holder, request, Change::Observed(*step as usize, observation))
+                .map_ok(drop)
+                .left_future(),
+            None => sales::observe(self.core.clone(), request.as_str().into(), observation).right_future(),
+        }
     }
 }

@@ -68,7 +68,8 @@ impl Pass<'_> {
             return Ok(());
         }
         // Read after the counts, so that it has every attempt that could have taken the nonce.
-        let request = requests::get(&self.core.db, &sent.watched.0, &sent.watched.1).await?;
+        let holder = sent.watched.0.as_ref().ok_or_else(|| Error::internal("a transaction has no holder"))?;
+        let request = requests::get(&self.core.db, holder, &sent.watched.1).await?;
         let step = request
             .steps()
             .get(sent.watched.2 as usize)

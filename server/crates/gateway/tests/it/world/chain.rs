@@ -43,6 +43,8 @@ pub struct Sent {
     pub coins: Units,
     pub max_fee: u128,
     pub tip: u128,
+    /// What a relayer's transaction collects.
+    pub carried: Option<Box<Authorization>>,
 }
 
 impl Sent {
@@ -61,6 +63,15 @@ impl Sent {
             coins: Units(transaction.value().to()),
             max_fee: transaction.max_fee_per_gas(),
             tip: transaction.max_priority_fee_per_gas().unwrap(),
+            carried: token::transferWithAuthorizationCall::abi_decode(transaction.input()).ok().map(|call| {
+                Box::new(Authorization {
+                    from: Address::Evm(call.from),
+                    to: Address::Evm(call.to),
+                    value: Units(call.value.to()),
+                    valid_before: Timestamp::from_seconds(call.validBefore.to()),
+                    nonce: call.nonce,
+                })
+            }),
         }
     }
 
@@ -208,13 +219,16 @@ impl MemoryChain {
         let (block, base_fee) = (self.next_block(&mut state), state.market.base_fee);
         let is_valid = sent.nonce == state.sent_count(sent.from, u64::MAX) && sent.max_fee >= base_fee;
         if is_valid {
-            let gas = if sent.tokens == Units::ZERO { PLAIN_GAS } else { TOKEN_GAS };
+            let gas =
+                if sent.tokens == Units::ZERO && sent.carried.is_none() { PLAIN_GAS } else { TOKEN_GAS };
             let succeeded =
                 sent.is_empty() || (!state.reverts && state.tokens(sent.from, u64::MAX) >= sent.tokens);
             let fee = Units(u128::from(gas) * sent.max_fee.min(base_fee + sent.tip));
             let mined =
                 Mined { hash: sent.hash, block: block.number, block_hash: block.hash, succeeded, fee };
             state.blocks.push((block, Some(Entry::Included(sent.clone(), mined))));
+            drop(state);
+            sent.carried.iter().for_each(|carried| _ = self.collect(carried));
         }
         is_valid
     }

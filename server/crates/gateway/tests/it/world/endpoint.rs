@@ -13,6 +13,7 @@ use purser_domain::{
     network::Asset,
     price::{Feed, Round},
     terms::Transfer,
+    x402::SignedAuthorization,
 };
 
 use super::{
@@ -114,6 +115,15 @@ impl Chain for Endpoint {
             Some(_) => Ok(TOKEN_GAS),
             None => Ok(PLAIN_GAS),
         })
+    }
+
+    async fn estimate_relay(
+        &self,
+        _: Address,
+        signed: &SignedAuthorization,
+    ) -> Result<Result<u64, String>, ChainError> {
+        let is_used = self.at(0).await?.used(u64::MAX).any(|(_, used)| used.nonce == signed.nonce);
+        Ok(if is_used { Err("the authorization has been used".into()) } else { Ok(TOKEN_GAS) })
     }
 
     async fn sent_count(&self, owner: Address, block: u64) -> Result<u64, ChainError> {

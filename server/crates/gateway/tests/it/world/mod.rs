@@ -3,6 +3,7 @@
 mod chain;
 mod endpoint;
 mod seller;
+mod shop;
 
 use std::{
     sync::{
@@ -38,6 +39,7 @@ use purser_gateway::{
 use seller::Reached;
 pub use seller::{Manner, Seller};
 use serde_json::{Value, json};
+pub use shop::Shop;
 use sqlx::{AssertSqlSafe, Connection};
 
 pub const RECIPIENT: &str = "0x70997970c51812dc3a010c7d01b50e0d17dc79c8";
@@ -255,6 +257,7 @@ impl World {
     pub async fn work(&self) {
         let workers = self.gateway.workers();
         workers.run_jobs_once().await.unwrap();
+        workers.relay_once(&network().id).await.unwrap();
         workers.watch_once(&network().id).await.unwrap();
     }
 }

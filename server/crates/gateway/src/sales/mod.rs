@@ -1,0 +1,17 @@
+//! A merchant's sales, which the seller API calls payment intents.
+
+mod confirm;
+mod create;
+mod facilitator;
+mod read;
+mod refund;
+mod replay;
+mod tills;
+pub mod wire;
+
+pub use create::NewSale;
+pub(crate) use facilitator::observe;
+pub use facilitator::{Settlement, Supported};
+pub use read::{Cursor, SalePage};
+pub(crate) use replay::Replay;
+pub(crate) use tills::{Errand, Tills, Wanted};
