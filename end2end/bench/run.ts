@@ -1,20 +1,11 @@
 // Measures the release build beside the baseline, each on a fresh process and database, and prints their ratios.
 import assert from 'node:assert/strict';
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import path from 'node:path';
 import Database from 'better-sqlite3';
 import { type Figures, type Target, load } from './load.ts';
+import { inFreshFolder, nextLine, row, sandbox, script } from './programs.ts';
 import { BASELINE_TOKEN } from './terms.ts';
 
 const REQUIRED_RATIO = 3;
-const PURSER = path.resolve(
-  import.meta.dirname,
-  '../../..',
-  process.env.CARGO_TARGET_DIR ?? 'target',
-  'release/purser',
-);
 const SCENARIOS = [
   { tool: 'pay_x402', callers: 32 },
   { tool: 'pay_x402', callers: 1 },
@@ -26,51 +17,13 @@ interface Gateway extends Target {
   ledger: [string, string];
 }
 
-const running: ChildProcess[] = [];
-
-async function nextLine(child: ChildProcess): Promise<string> {
-  const [chunk] = (await once(child.stdout!, 'data', { signal: AbortSignal.timeout(30_000) })) as [Buffer];
-  return chunk.toString().trim();
-}
-
-async function start(command: string, ...args: string[]) {
-  const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'inherit'], timeout: 180_000 });
-  running.push(child);
-  return { child, pid: child.pid!, line: await nextLine(child) };
-}
-
-const script = (name: string, ...args: string[]) =>
-  start(process.execPath, path.join(import.meta.dirname, name), ...args);
-
 async function purser(folder: string): Promise<Gateway> {
-  const { pid, line } = await start(PURSER, 'sandbox', '--json', '--listen', '127.0.0.1:0', '--data', folder);
-  const info = JSON.parse(line) as Record<
-    'sellerUrl' | 'controlToken' | 'asset' | 'assetName' | 'assetVersion',
-    string
-  >;
+  const { origin, token, pid, info } = await sandbox(folder, 'autonomous');
   process.env.BENCH_ASSET = JSON.stringify({
     address: info.asset,
     name: info.assetName,
     version: info.assetVersion,
   });
-  const { origin } = new URL(info.sellerUrl);
-  const policy = {
-    spending: true,
-    mode: 'autonomous',
-    askNewPayee: false,
-    payees: 'any',
-    protocols: ['x402'],
-    perPayment: '1',
-    perDay: '200',
-    perMonth: '200',
-    perMinute: 10_000_000,
-  };
-  const created = await fetch(`${origin}/sandbox/agents`, {
-    method: 'POST',
-    headers: { authorization: `Bearer ${info.controlToken}` },
-    body: JSON.stringify({ policy }),
-  });
-  const { token } = (await created.json()) as { token: string };
   return {
     origin,
     token,
@@ -97,14 +50,12 @@ async function baseline(folder: string): Promise<Gateway> {
   };
 }
 
-async function measure(
+function measure(
   open: (folder: string) => Promise<Gateway>,
   tool: string,
   callers: number,
 ): Promise<Figures> {
-  // Beside the build rather than in /tmp, which may be memory and make fsync free.
-  const folder = mkdtempSync(path.join(import.meta.dirname, 'data-'));
-  try {
+  return inFreshFolder(async (folder) => {
     const gateway = await open(folder);
     const seller = (await script('seller.js')).line;
     const isPaying = tool === 'pay_x402';
@@ -128,16 +79,9 @@ async function measure(
       'calls, payments and rows must agree',
     );
     return figures;
-  } finally {
-    running.splice(0).forEach((child) => child.kill('SIGKILL'));
-    rmSync(folder, { recursive: true });
-  }
+  });
 }
 
-const row = (...cells: (string | number)[]) =>
-  console.log(
-    `| ${cells.map((cell) => (typeof cell === 'number' ? Number(cell.toPrecision(3)) : cell)).join(' | ')} |`,
-  );
 const COLUMNS = ['perSecond', 'medianMs', 'p99Ms', 'cpuMs', 'peakMiB'] as const;
 
 row('', 'calls/s', 'median ms', 'p99 ms', 'CPU ms a call', 'peak MiB');

@@ -20,8 +20,12 @@ const {
 /** 2.50 USDC. */
 const PRICE = 2_500_000;
 
+/** Time for an approval, and to ask again after a lost answer. After it, a paid token buys nothing more. */
+const PURCHASE_SECONDS = 15 * 60;
+
 interface PaymentIntent {
   id: string;
+  created: number;
   status: 'requires_payment_method' | 'requires_action' | 'processing' | 'succeeded' | 'canceled';
   last_payment_error: { code: string } | null;
   cancellation_reason: string | null;
@@ -70,7 +74,8 @@ const app = express();
 app.get('/premium/report', async (request, response) => {
   const token = tokenIn(request.get('x-payment'));
   const intent = token ? await charge(token, request.originalUrl) : undefined;
-  if (intent?.status === 'succeeded') return void response.json({ report: 'Freight rates fell 4%.' });
+  if (intent?.status === 'succeeded' && Date.now() / 1000 < intent.created + PURCHASE_SECONDS)
+    return void response.json({ report: 'Freight rates fell 4%.' });
   if (intent?.status === 'requires_action')
     return void response.status(202).json({ status: 'The card holder is being asked.' });
   const offer = {

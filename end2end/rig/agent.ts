@@ -20,6 +20,7 @@ export interface Payment {
   reasons: { code: string; message: string }[];
   approvalUrl: string;
   fixUrl: string;
+  holderNotified: boolean | null;
   transaction: string | null;
   delivery: string;
   value: string;

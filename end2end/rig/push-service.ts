@@ -9,7 +9,15 @@ const ece = createRequire(import.meta.url)('http_ece') as { decrypt(body: Buffer
 
 export interface Push {
   text: string;
-  notification: { title: string; body: string; navigate: string };
+  notification: {
+    title: string;
+    body: string;
+    navigate: string;
+    silent: boolean;
+    data: { ticket: string; canDecline: boolean };
+  };
+  /** Which subscription it was sent to. */
+  path?: string;
   headers: IncomingHttpHeaders;
   vapid: { isSigned: boolean; key: string; claims: { aud: string; sub: string; exp: number } };
 }
@@ -19,12 +27,14 @@ export interface Push {
  * It stands in for the browser vendor's service, which a test cannot reach.
  */
 export class PushService {
-  /** Statuses to answer with before going back to 201. */
-  readonly answers: number[] = [];
+  /** What to answer with before going back to 201. */
+  readonly answers: [status: number, headers?: Record<string, string>][] = [];
+  /** Raise it, and the browser has a new subscription. */
+  generation = 1;
   origin = '';
   /** The key that the page subscribed with. */
   serverKey = '';
-  private readonly received: { headers: IncomingHttpHeaders; body: Buffer }[] = [];
+  readonly received: { path?: string; headers: IncomingHttpHeaders; body: Buffer }[] = [];
   private readonly device = createECDH('prime256v1');
   private readonly auth = randomBytes(16).toString('base64url');
 
@@ -33,37 +43,52 @@ export class PushService {
     service.device.generateKeys();
     service.origin = await stage.serve((request, response) => {
       void buffer(request).then((body) => {
-        service.received.push({ headers: request.headers, body });
-        response.writeHead(service.answers.shift() ?? 201).end();
+        service.received.push({ path: request.url, headers: request.headers, body });
+        const [status, headers] = service.answers.shift() ?? [201];
+        response.writeHead(status, headers).end();
       });
     });
     return service;
   }
 
-  /** Turns notifications on in the app, with the browser subscribing here. */
-  async subscribe(page: Page, appUrl: string): Promise<void> {
-    const keys = { p256dh: this.device.getPublicKey('base64url'), auth: this.auth };
+  /** What a browser's `PushSubscription` holds. */
+  get subscription() {
+    return {
+      endpoint: `${this.origin}/${this.generation}`,
+      keys: { p256dh: this.device.getPublicKey('base64url'), auth: this.auth },
+    };
+  }
+
+  /** Turns notifications on in the app, with the browser subscribing here. Returns the test that follows. */
+  async subscribe(page: Page, appUrl: string, path = '/settings/notifications'): Promise<Push> {
     await page.context().grantPermissions(['notifications']);
     await page.exposeFunction('subscribeLocally', (key: number[]) => {
       this.serverKey = Buffer.from(key).toString('base64url');
-      return { endpoint: `${this.origin}/device`, keys };
+      return this.subscription;
     });
     await page.addInitScript(
       'PushManager.prototype.subscribe = (options) => subscribeLocally([...options.applicationServerKey])',
     );
-    await page.goto(`${appUrl}/settings`);
+    await page.goto(appUrl + path);
     await page.getByRole('button', { name: 'Notify me on this device' }).click();
-    await expect(page.getByRole('button', { name: 'Remove' })).toBeVisible();
+    await expect(page.getByText('Last one sent')).toBeVisible();
+    return this.next();
+  }
+
+  /** The next push whose title is such, passing over any before it. */
+  async titled(title: RegExp): Promise<Push> {
+    const push = await this.next();
+    return title.test(push.notification.title) ? push : this.titled(title);
   }
 
   async next(): Promise<Push> {
     await expect.poll(() => this.received.length).toBeGreaterThan(0);
-    const { headers, body } = this.received.shift()!;
+    const { path, headers, body } = this.received.shift()!;
     const text = ece
       .decrypt(body, { version: 'aes128gcm', privateKey: this.device, authSecret: this.auth })
       .toString();
     const { notification } = JSON.parse(text) as Pick<Push, 'notification'>;
-    return { text, notification, headers, vapid: readVapid(headers.authorization ?? '') };
+    return { path, text, notification, headers, vapid: readVapid(headers.authorization ?? '') };
   }
 }
 

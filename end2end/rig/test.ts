@@ -1,4 +1,4 @@
-import { type Page, test as base, expect } from '@playwright/test';
+import { type CDPSession, type Page, test as base, expect } from '@playwright/test';
 import { Stage } from './processes.ts';
 import { Sandbox } from './purser.ts';
 
@@ -36,11 +36,17 @@ export const test = base.extend<{
   },
 });
 
-/** Gives the page one of Chromium's virtual authenticators. Returns how many times it has signed or enrolled. */
-export async function addAuthenticator(page: Page): Promise<() => number> {
+/** Called, it says how many times it has signed or enrolled. */
+interface Authenticator {
+  (): number;
+  shareWith(other: CDPSession, otherId: string): Promise<void>;
+}
+
+/** Gives the page one of Chromium's virtual authenticators, with a copy of the passkeys in `synced`. */
+export async function addAuthenticator(page: Page, synced?: Authenticator): Promise<Authenticator> {
   const devtools = await page.context().newCDPSession(page);
   await devtools.send('WebAuthn.enable');
-  await devtools.send('WebAuthn.addVirtualAuthenticator', {
+  const { authenticatorId } = await devtools.send('WebAuthn.addVirtualAuthenticator', {
     options: {
       protocol: 'ctap2',
       transport: 'internal',
@@ -51,14 +57,20 @@ export async function addAuthenticator(page: Page): Promise<() => number> {
   });
   let uses = 0;
   devtools.on('WebAuthn.credentialAdded', () => uses++).on('WebAuthn.credentialAsserted', () => uses++);
-  return () => uses;
+  await synced?.shareWith(devtools, authenticatorId);
+  const shareWith = async (other: CDPSession, otherId: string) => {
+    for (const credential of (await devtools.send('WebAuthn.getCredentials', { authenticatorId }))
+      .credentials)
+      await other.send('WebAuthn.addCredential', { authenticatorId: otherId, credential });
+  };
+  return Object.assign(() => uses, { shareWith });
 }
 
 export const press = (page: Page, name: string | RegExp): Promise<void> =>
   page.getByRole('button', { name, exact: true }).click();
 
 /** Adds a passkey to the sandbox's holder. Returns how many times it has been used. */
-export async function enrol(page: Page): Promise<() => number> {
+export async function enrol(page: Page): Promise<Authenticator> {
   const uses = await addAuthenticator(page);
   await page.goto(new URL('/settings/sign-in', page.url()).href);
   await press(page, 'Add a passkey');
@@ -70,7 +82,7 @@ export async function enrol(page: Page): Promise<() => number> {
 export async function signUp(page: Page, name: string): Promise<void> {
   await page.getByLabel('Your name').fill(name);
   await press(page, 'Create my passkey');
-  await page.getByRole('link', { name: 'Add money' }).waitFor();
+  await page.getByRole('heading', { name: 'Get set up' }).waitFor();
 }
 
 export async function enterCode(page: Page, code: string): Promise<void> {

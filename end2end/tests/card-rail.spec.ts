@@ -59,10 +59,10 @@ test('an agent pays a seller by token, with a push, an approval, a webhook and t
 
   await test.step('the first payment asks, and the second does not', async () => {
     const agent = buy();
-    const { notification } = await pushes.next();
+    const { notification } = await pushes.titled(/^Approve/);
     expect(notification).toMatchObject({
       title: 'Approve $2.50 (test money)?',
-      body: 'Research agent wants to pay Harbour Data',
+      body: 'Research agent wants to pay the merchant “Harbour Data”',
     });
     expect(await balances()).toEqual([100_000_000n, 0n]);
     await page.goto(notification.navigate);

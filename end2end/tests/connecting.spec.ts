@@ -109,7 +109,7 @@ test('a script token is shown once, expires, and can be replaced', async ({
   await page.goto(`${sandbox.info.url}/connect`);
   await page.getByRole('link', { name: 'Make a token' }).click();
   await page.getByLabel('Name').fill('Nightly report');
-  await page.getByLabel('30 days').check();
+  await page.getByLabel('30 days', { exact: true }).check();
   await press(page, 'Make the token');
   const token = await page.locator('output').innerText();
   await page.screenshot({ path: test.info().outputPath('token.png'), fullPage: true });

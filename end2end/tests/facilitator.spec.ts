@@ -121,15 +121,23 @@ test('stock x402 middleware uses Purser as its facilitator', async ({ stage, pag
     );
   });
 
-  await test.step('version 1 works too, and a payment counts whoever submits it', async () => {
-    const [{ payload }, terms] = await sign();
+  await test.step('version 1 works too, a payment counts whoever submits it, and a late call hears of it', async () => {
+    const [{ payload }, terms] = await sign({ maxTimeoutSeconds: 10 });
     const broadcast = new Promise<void>((resolve) => (monad.onBroadcast = resolve));
     const paymentRequirements = { ...terms, network: 'monad-testnet', maxAmountRequired: terms.amount };
-    const settled = shop.call('/settle', {
-      paymentPayload: { x402Version: 1, payload },
-      paymentRequirements,
+    const [body, hangUp] = [
+      { paymentPayload: { x402Version: 1, payload }, paymentRequirements },
+      new AbortController(),
+    ];
+    const lost = fetch(`${server.url}/settle`, {
+      method: 'POST',
+      headers,
+      body: JSON.stringify(body),
+      signal: hangUp.signal,
     });
     await broadcast;
+    hangUp.abort();
+    await expect(lost).rejects.toThrow();
     const { from, to, value, validAfter, validBefore, nonce } = payload.authorization as Record<string, Hex>;
     const transaction = await anvil.admin.writeContract({
       address: asset,
@@ -147,6 +155,11 @@ test('stock x402 middleware uses Purser as its facilitator', async ({ stage, pag
         payload.signature as Hex,
       ],
     });
-    expect(await settled).toMatchObject({ success: true, transaction, network: 'monad-testnet' });
+    await expect.poll(() => Number(validBefore) - Date.now() / 1000).toBeLessThan(4);
+    expect(await shop.call('/settle', body)).toMatchObject({
+      success: true,
+      transaction,
+      network: 'monad-testnet',
+    });
   });
 });

@@ -34,14 +34,14 @@ for (const database of ['SQLite', 'PostgreSQL']) {
       await phone.goto(firstRunLink);
       await phone.getByLabel('Your name').fill('Holder');
       await press(phone, 'Create my passkey');
-      await phone.getByRole('link', { name: 'Add money' }).click();
-      await phone.getByText('Add money').click();
-      await anvil.mint((await phone.locator('code').innerText()) as Address, 10_000_000n);
+      await anvil.mint((await phone.locator('code').first().innerText()) as Address, 10_000_000n);
       await expect(async () => {
         await phone.reload();
-        await expect(phone.getByText('$10.00')).toBeVisible({ timeout: 500 });
+        await expect(phone.getByText('Your wallet has money')).toBeVisible({ timeout: 500 });
       }).toPass();
-      await pushes.subscribe(phone, url);
+      await pushes.subscribe(phone, url, '/start');
+      await press(phone, 'It arrived');
+      await expect(phone.getByText('3 of 4 done')).toBeVisible();
       expect((await fetch(firstRunLink)).status).toBe(403);
     });
 
@@ -97,7 +97,7 @@ for (const database of ['SQLite', 'PostgreSQL']) {
     expect(asked.status).toBe('PENDING_APPROVAL');
 
     await test.step('a push leads to the approval page, and the holder approves', async () => {
-      const { notification, vapid, headers } = await pushes.next();
+      const { notification, vapid, headers } = await pushes.titled(/^Approve/);
       expect(notification).toMatchObject({
         title: 'Approve $0.25 (test money)?',
         navigate: asked.approvalUrl,

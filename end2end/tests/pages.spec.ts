@@ -1,6 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { OAuthClient } from '../rig/agent.ts';
 import { openMerchant } from '../rig/monad.ts';
+import { PushService } from '../rig/push-service.ts';
 import { Shop } from '../rig/shop.ts';
 import { ASKS, AUTONOMOUS, RECIPIENT } from '../rig/purser.ts';
 import { expect, press, test } from '../rig/test.ts';
@@ -9,6 +10,7 @@ const SCREENS = [
   { name: 'phone-light', viewport: { width: 390, height: 844 }, colorScheme: 'light' },
   { name: 'phone-dark', viewport: { width: 390, height: 844 }, colorScheme: 'dark' },
   { name: 'desktop-light', viewport: { width: 1280, height: 800 }, colorScheme: 'light' },
+  { name: 'desktop-dark', viewport: { width: 1280, height: 800 }, colorScheme: 'dark' },
 ] as const;
 
 for (const { name, viewport, colorScheme } of SCREENS) {
@@ -40,9 +42,13 @@ for (const { name, viewport, colorScheme } of SCREENS) {
       };
 
       await check('first-inbox', '/');
+      for (const path of ['start', 'activity', 'activity/spending', 'agents'])
+        await check(`first-${path.replace('/', '-')}`, `/${path}`);
       await check('consent', (await OAuthClient.begin(stage, sandbox.info.mcpUrl)).consentUrl);
       const code = await page.locator('#user-code').innerText();
       await check('enter-code', '/connect');
+      await page.getByText('Cursor', { exact: true }).click();
+      await check('client-steps');
       await page.getByLabel('Code').fill(code);
       await press(page, 'Continue');
       await page.waitForURL(/connect\/con_/);
@@ -69,6 +75,8 @@ for (const { name, viewport, colorScheme } of SCREENS) {
       await pays.pay(sandbox.demo('error-without-collecting'));
       for (const path of [
         'activity',
+        'activity/spending',
+        'activity?outcome=paid',
         'agents',
         'backup',
         'scripts',
@@ -76,19 +84,24 @@ for (const { name, viewport, colorScheme } of SCREENS) {
         'settings/sign-in',
         'sign-in',
       ])
-        await check(path.replace('/', '-'), `/${path}`);
+        await check(path.replace(/\W/g, '-'), `/${path}`);
       await pays.reaches(await pays.pay(sandbox.demo('error-after-payment')), 'SETTLED');
       const transfer = await asks.send(RECIPIENT, '2.5');
+      for (const day of ['monday', 'tuesday'])
+        await asks.pay(`${sandbox.info.sellerUrl}?day=${day}`, { reason: `The forecast for ${day}` });
       await check('inbox', '/');
+      await check('burst', waiting.approvalUrl);
       await check('send', transfer.approvalUrl);
       await page.getByText('allow more for a while').click();
       await check('lease');
       await sandbox.control(`requests/${waiting.requestId}/approve`, {
         lease: { total: '2', seconds: 3600 },
       });
+      await sandbox.control(`requests/${transfer.requestId}/approve`);
+      await check('look-alike', (await asks.send(`0x7099${'0'.repeat(32)}79c8`, '2.5')).approvalUrl);
       await asks.call('tighten_policy', { key: 'perDay', value: '3' });
       await check('exceptions', `/agents/${asks.id}`);
-      await check('policy', `/agents/${pays.id}`);
+      await check('policy', `/agents/${pays.id}?preset=small`);
       await page.goto(`${sandbox.info.url}/wallets`);
       await page.getByText('Add money').click();
       await check('wallets');
@@ -145,6 +158,10 @@ for (const { name, viewport, colorScheme } of SCREENS) {
         ).toBeGreaterThan(1);
       }).toPass();
 
+      await check('notifications', '/settings/notifications');
+      await (await PushService.start(stage)).subscribe(page, sandbox.info.url);
+      await page.getByText('An ntfy topic').click();
+      await check('devices');
       await sandbox.control('controls', { frozen: true });
       await check('frozen', '/');
       expect(errors).toEqual([]);

@@ -26,7 +26,7 @@ test('an assertion approves only the request that it was made for, and only once
     await agent.pay(sandbox.info.sellerUrl, { repeat: true }),
   ];
   const digestOf = async (url: string) => (
-    await page.goto(url),
+    await page.goto(`${url}?alone`),
     page.locator('[name=digest]').first().inputValue()
   );
   const [otherDigest, shownDigest] = [await digestOf(other.approvalUrl), await digestOf(shown.approvalUrl)];
@@ -112,9 +112,10 @@ test('the phrase needs a passkey and is throttled, and real money has no address
   await addAuthenticator(page);
   await page.goto(link);
   await signUp(page, 'Holder');
-  await page.getByRole('link', { name: 'Add money' }).click();
-  await page.getByRole('link', { name: 'Back up your phrase to add money' }).waitFor();
-  expect(await page.content()).not.toMatch(/0x[0-9a-fA-F]{40}/);
+  expect(await page.content()).not.toMatch(/0x[0-9a-fA-F]{40}\b/);
+  await page.getByRole('link', { name: 'Wallets' }).click();
+  await page.getByText('Add money').click();
+  expect(await page.content()).not.toMatch(/0x[0-9a-fA-F]{40}\b/);
 
   await page.getByRole('link', { name: 'Back up your phrase' }).click();
   expect(await (await post(page, '/backup/phrase', {})).json()).toHaveProperty('passkey.get');

@@ -36,7 +36,7 @@ test('a mint names what is wrong, and a key can do nothing else', async ({ sandb
       network: 'testnet',
     },
   });
-  for (const amount of ['2.50', '-1', '0', 2.5, undefined])
+  for (const amount of ['2.50', '-1', '0', '999', 2.5, undefined])
     expect(await code(agentKey, amount)).toEqual([400, 'invalid_request']);
   expect(await code(agentKey, '1', {}, '')).toEqual([400, 'invalid_request']);
   expect(await code(agentKey, '1', {}, 'mainnet')).toEqual([401, 'invalid_agent_key']);
@@ -48,11 +48,11 @@ test('a mint names what is wrong, and a key can do nothing else', async ({ sandb
   expect(await mcpStatus(sandbox.info.mcpUrl, agentKey)).toBe(401);
   expect((await new Shop(shop.url, { ...shop.merchant, secretKey: agentKey }).create(USDC)).http).toBe(401);
 
-  for (let minted = 1; minted < 60; minted++) await shop.token(agentKey, 1);
-  expect(await code(agentKey, '1')).toEqual([429, 'rate_limited']);
+  for (let minted = 1; minted < 60; minted++) await shop.token(agentKey, 1000);
+  expect(await code(agentKey, '1000')).toEqual([429, 'rate_limited']);
   await sandbox.control('clock', { advanceSeconds: 61 });
   expect(
-    (await shop.mint(` ${agentKey}`, 1, { merchantId: `${shop.merchant.merchantId}` }, 'Testnet')).http,
+    (await shop.mint(` ${agentKey}`, 1000, { merchantId: `${shop.merchant.merchantId}` }, 'Testnet')).http,
   ).toBe(200);
 
   for (const [route, change, refused] of [

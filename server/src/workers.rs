@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use purser_domain::network::Network;
 use purser_gateway::{
     Workers,
+    jobs::Lane,
     networks::{Backlog, WatchError},
 };
 use tokio::{sync::Semaphore, time::sleep};
@@ -21,7 +22,9 @@ const SWEEP_EVERY: Duration = Duration::from_secs(600);
 pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway::Result<TaskTracker> {
     workers.resume_jobs().await?;
     let tasks = TaskTracker::new();
-    tasks.spawn(stop.clone().run_until_cancelled_owned(run_jobs(workers.clone(), tasks.clone())));
+    for lane in Lane::ALL {
+        tasks.spawn(stop.clone().run_until_cancelled_owned(run_jobs(workers.clone(), lane, tasks.clone())));
+    }
     tasks.spawn(stop.clone().run_until_cancelled_owned(sweep(workers.clone())));
     for network in workers.settings().networks.iter() {
         tasks.spawn(stop.clone().run_until_cancelled_owned(watch(workers.clone(), network.clone())));
@@ -31,13 +34,13 @@ pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway:
     Ok(tasks)
 }
 
-/// Each job has a task of its own, so that a slow seller holds up no push.
-async fn run_jobs(workers: Workers, tasks: TaskTracker) {
+/// Each job has a task of its own, so that a slow seller holds up no other.
+async fn run_jobs(workers: Workers, lane: Lane, tasks: TaskTracker) {
     let (slots, mut wakeups) = (Arc::new(Semaphore::new(PARALLEL_JOBS)), workers.listen_for_jobs());
     loop {
         drop(slots.acquire().await);
         // A storage error is logged where it arises.
-        let jobs = workers.claim_jobs(slots.available_permits()).await.unwrap_or_default();
+        let jobs = workers.claim_jobs(lane, slots.available_permits()).await.unwrap_or_default();
         if jobs.is_empty() {
             wakeups.wait(JOB_POLL).await;
         }

@@ -5,7 +5,7 @@ use leptos::{prelude::*, task::spawn_local};
 use serde::Deserialize;
 use web_sys::{FormData, HtmlFormElement, SubmitEvent, UrlSearchParams};
 
-use super::{Look, PROBLEM, passkey, secret::Secret};
+use super::{Look, PROBLEM, passkey, preview::Outline, secret::Secret};
 
 const OFFLINE: &str = "Purser could not be reached. Check your connection and try again.";
 
@@ -14,27 +14,46 @@ const OFFLINE: &str = "Purser could not be reached. Check your connection and tr
 enum Reply {
     GoTo(String),
     Passkey(passkey::Prompt),
+    Outline(Outline),
     Problem(String),
     Secret(Secret),
+}
+
+pub(super) fn fields_of(form: &HtmlFormElement) -> Option<UrlSearchParams> {
+    UrlSearchParams::new_with_str_sequence_sequence(&FormData::new_with_form(form).ok()?.into()).ok()
+}
+
+async fn send(action: &str, fields: &UrlSearchParams) -> Result<Reply, String> {
+    let request = Request::post(action).header("accept", "application/json").body(fields.clone());
+    let response = request.map_err(|_| OFFLINE)?.send().await.map_err(|_| OFFLINE)?;
+    response.json().await.map_err(|_| format!("Purser answered {}. Try again.", response.status()))
+}
+
+/// Posts `fields` and stays on this page, whatever the answer.
+pub(super) async fn outline(action: &str, fields: UrlSearchParams) -> Result<Outline, String> {
+    match send(action, &fields).await? {
+        Reply::Outline(outline) => Ok(outline),
+        Reply::Problem(problem) => Err(problem),
+        _ => Err("You have been signed out. Reload the page.".into()),
+    }
+}
+
+pub(super) async fn post_quietly(action: &str, fields: UrlSearchParams) {
+    drop(send(action, &fields).await);
 }
 
 /// Posts `fields`, and again with each passkey answer that is asked for, until the server sends the browser on
 /// or gives a secret to show.
 pub(super) async fn post(action: &str, fields: UrlSearchParams) -> Result<Option<Secret>, String> {
     loop {
-        let request = Request::post(action).header("accept", "application/json").body(fields.clone());
-        let response = request.map_err(|_| OFFLINE)?.send().await.map_err(|_| OFFLINE)?;
-        match response
-            .json()
-            .await
-            .map_err(|_| format!("Purser answered {}. Try again.", response.status()))?
-        {
+        match send(action, &fields).await? {
             Reply::GoTo(url) => {
                 return window().location().assign(&url).map(|()| None).map_err(|_| OFFLINE.into());
             }
             Reply::Passkey(prompt) => fields.set("passkey", &passkey::answer(prompt).await?),
             Reply::Problem(problem) => return Err(problem),
             Reply::Secret(secret) => return Ok(Some(secret)),
+            Reply::Outline(_) => return Ok(None),
         }
     }
 }
@@ -55,10 +74,7 @@ pub fn Form(
 
     let target = action.clone();
     let submit = move |event: SubmitEvent| {
-        let data = FormData::new_with_form(&event_target::<HtmlFormElement>(&event));
-        let Ok(fields) = data.and_then(|data| UrlSearchParams::new_with_str_sequence_sequence(&data)) else {
-            return;
-        };
+        let Some(fields) = fields_of(&event_target(&event)) else { return };
         event.prevent_default();
         // Enter in a field would otherwise make a second credential in place of the one on show.
         if secret.with_untracked(Option::is_some) {

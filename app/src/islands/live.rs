@@ -16,22 +16,28 @@ pub fn Live(
     /// Keep looking while the tab is hidden.
     in_background: bool,
 ) -> impl IntoView {
+    let (state, paused_polls) = (StoredValue::new(state), StoredValue::new(0_u8));
+    let pause = move || paused_polls.set_value(POLLS_PAUSED_ON_LEAVING);
+    let look = move || async move {
+        if (in_background || !document().hidden())
+            && current_state().await.is_some_and(|current| state.with_value(|state| current != *state))
+            && paused_polls.get_value() == 0
+        {
+            pause();
+            drop(window().location().reload());
+        }
+    };
     Effect::new(move || {
-        let state = state.clone();
-        let paused_polls = StoredValue::new(0_u8);
-        window_event_listener_untyped("beforeunload", move |_| {
-            paused_polls.set_value(POLLS_PAUSED_ON_LEAVING)
-        });
+        window_event_listener_untyped("beforeunload", move |_| pause());
+        // A phone stops the timers of a page that is out of sight.
+        for event in ["focus", "visibilitychange"] {
+            window_event_listener_untyped(event, move |_| spawn_local(look()));
+        }
         spawn_local(async move {
             loop {
                 TimeoutFuture::new(POLL_MILLIS).await;
                 paused_polls.update_value(|polls| *polls = polls.saturating_sub(1));
-                if (in_background || !document().hidden())
-                    && current_state().await.is_some_and(|current| current != state)
-                    && paused_polls.get_value() == 0
-                {
-                    return drop(window().location().reload());
-                }
+                look().await;
             }
         });
     });

@@ -14,6 +14,9 @@ pub struct Secret {
 
 impl Secret {
     pub(super) fn show(self) -> impl IntoView {
+        // It takes the place of the button that had the focus, and may be below the screen's edge.
+        let shown = NodeRef::<leptos::html::Output>::new();
+        shown.on_load(|shown| drop(shown.focus()));
         let sequel = self.sequel.map(|(advice, label, href)| {
             view! {
                 {copy_button(self.text.clone(), "Copy".into())}
@@ -22,7 +25,7 @@ impl Secret {
             }
         });
         view! {
-            <output class="whitespace-pre-wrap rounded-xl border border-line bg-canvas p-4 font-mono text-sm leading-7">{self.text}</output>
+            <output node_ref=shown tabindex="-1" class="scroll-mb-64 whitespace-pre-wrap rounded-xl border border-line bg-canvas p-4 font-mono text-sm leading-7">{self.text}</output>
             {sequel}
         }
     }

@@ -55,7 +55,7 @@ pub async fn sign_up(
     posted: Posted<SignUp>,
 ) -> Result<Done> {
     let new = NewHolder { name: &posted.fields.name, currency: posted.fields.currency };
-    Ok(Done::to("/").with(app.visitor.sign_up(&token, &new, posted.answer, &caller).await?))
+    Ok(Done::to("/start").with(app.visitor.sign_up(&token, &new, posted.answer, &caller).await?))
 }
 
 #[derive(Deserialize)]

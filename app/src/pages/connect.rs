@@ -20,9 +20,10 @@ use purser_gateway::{
 };
 use serde::Deserialize;
 
+use super::policy::presets::{self, Preset};
 use crate::{
     islands::{Form, Look},
-    ui::{Card, Choice, Fact, Group, Heading, Notice, Rows, Section, Snippet, Tone, scope_fields, words},
+    ui::{Card, Choice, Fact, Group, Heading, Notice, Rows, Section, Tone, scope_fields, words},
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
@@ -30,17 +31,10 @@ const NEVER_A_SENT_CODE: &str =
     "Only enter a code that you see on your own screen. Never enter one that someone sent you.";
 
 pub async fn code_page(State(app): State<App>, SignedIn(holder): SignedIn) -> Response {
-    let mcp_url = holder.settings().public_url.mcp();
-    Page::in_tab(Tab::Agents, "Connect an agent").render(&app, || {
+    Page::in_tab(Tab::Agents, "Connect an agent").render(&app, || { let steps = super::clients::steps(&holder);
         view! {
             <Heading title="Connect an agent" />
-            <Section title="1. Add Purser to your AI client">
-                <Card>
-                    <p class="text-sm text-muted">"Add a remote MCP server, or custom connector, with this address. The client then opens a page that shows a code."</p>
-                    <Snippet text=mcp_url />
-                </Card>
-            </Section>
-            <Section title="2. Enter the code">
+            <Section title="Enter the code that it shows">
                 <Card>
                     <Form action="/connect" label="Continue">
                         <input name="code" aria-label="Code" placeholder="ABCD-1234" required autocomplete="off" autocapitalize="characters" spellcheck="false" class="h-16 w-full rounded-xl border border-edge bg-card text-center font-mono text-2xl uppercase tracking-widest" />
@@ -48,6 +42,7 @@ pub async fn code_page(State(app): State<App>, SignedIn(holder): SignedIn) -> Re
                     </Form>
                 </Card>
             </Section>
+            <Section title="No code yet?">{steps}</Section>
             <p class="text-center text-sm text-muted">"A script, or a client with no sign-in? "<a href="/scripts" class="font-medium text-brand underline">"Make a token"</a></p>
         }
     })
@@ -72,7 +67,7 @@ pub async fn page(
     let (policy, wallets) = (holder.default_policy().await?, holder.wallets().await?);
     let (path, earlier) = (format!("/connect/{}", connection.id), holder.earlier_agents(&connection).await?);
     Ok(Page::in_tab(Tab::Agents, "Connect an agent").render(&app, move || {
-        let scope = scope_fields(&policy, &wallets, &holder.settings().networks);
+        let scope = (scope_fields(&policy, &wallets, &holder.settings().networks), presets::choice(&holder, &policy));
         let (label, look) = if earlier.is_empty() { ("Connect", Look::Primary) } else { ("Connect as a new agent", Look::Plain) };
         view! {
             <Heading title=format!("Connect {}?", connection.client.name) lead="A new agent sees the balances that you choose. It cannot pay until you allow it." />
@@ -149,14 +144,16 @@ pub struct Scope {
     wallets: BTreeSet<WalletId>,
     #[serde(default)]
     networks: BTreeSet<NetworkId>,
+    #[serde(default)]
+    preset: Preset,
 }
 
 impl Scope {
-    pub fn closed_policy(self) -> Result<Policy> {
+    pub fn policy(self) -> Result<Policy> {
         if self.wallets.is_empty() || self.networks.is_empty() {
             return Err(Error::invalid("Choose at least one wallet and one network.").into());
         }
-        Ok(Policy::closed(self.wallets, self.networks))
+        Ok(self.preset.applied_to(&Policy::closed(self.wallets, self.networks)))
     }
 }
 
@@ -166,7 +163,7 @@ pub async fn approve(
     posted: Posted<Scope>,
 ) -> Result<Done> {
     let proof = posted.proof();
-    let agent = holder.approve_connection(&id, &posted.fields.closed_policy()?, proof).await?;
+    let agent = holder.approve_connection(&id, &posted.fields.policy()?, proof).await?;
     Ok(Done::to(format!("/agents/{agent}?done=connected")))
 }
 

@@ -14,7 +14,7 @@ use purser_domain::{
 use purser_gateway::{Error, HolderHandle, secrets::Token};
 use serde::Deserialize;
 
-use super::connect::Scope;
+use super::{connect::Scope, policy::presets};
 use crate::{
     islands::{Form, Look},
     ui::{Card, Choice, Group, Heading, Section, TextField, scope_fields, words},
@@ -32,7 +32,7 @@ fn lifetime_choices() -> AnyView {
 pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
     let (policy, wallets) = (holder.default_policy().await?, holder.wallets().await?);
     Ok(Page::in_tab(Tab::Agents, "Make a token").render(&app, || {
-        let scope = scope_fields(&policy, &wallets, &holder.settings().networks);
+        let scope = (scope_fields(&policy, &wallets, &holder.settings().networks), presets::choice(&holder, &policy));
         view! {
             <Heading title="Make a token" lead="For a script, or a client that cannot open a browser. It cannot pay until you allow it." />
             <Form action="/scripts" label="Make the token" needs_script=true>
@@ -89,10 +89,17 @@ fn shown(holder: &HolderHandle, token: &Token, next: (&str, String)) -> Secret {
 }
 
 pub async fn create(SignedIn(holder): SignedIn, posted: Posted<Wanted>) -> Result<Secret> {
-    let (policy, wanted) = (posted.also::<Scope>()?.closed_policy()?, &posted.fields);
+    let (policy, wanted) = (posted.also::<Scope>()?.policy()?, &posted.fields);
     let (agent, token) =
         holder.create_agent(&wanted.name, &policy, wanted.lifetime()?, posted.proof()).await?;
-    Ok(shown(&holder, &token, ("Choose what it may pay", format!("/agents/{agent}?done=connected"))))
+    Ok(shown(
+        &holder,
+        &token,
+        (
+            if policy.spending { "Done" } else { "Choose what it may pay" },
+            format!("/agents/{agent}?done=connected"),
+        ),
+    ))
 }
 
 pub async fn renew(

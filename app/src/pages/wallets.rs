@@ -9,15 +9,16 @@ use serde::Deserialize;
 
 use crate::{
     islands::{Form, Look},
-    ui::{Badge, Card, Heading, Rows, Section, Snippet, TextField, Tone},
+    ui::{
+        Badge, Card, Figure, Fold, Glyph, Heading, Icon, LinkButton, Rows, Section, Snippet, TextField, Tone,
+    },
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
 pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
     let (wallets, balances) = (holder.wallets().await?, holder.balances().await?);
     let (passes, merchants) = (holder.passes().await?, holder.merchants().await?);
-    let has_real_money = holder.settings().networks.iter().any(|network| network.realm == Realm::Main);
-    let may_deposit = !has_real_money || holder.is_backed_up().await?;
+    let may_deposit = may_deposit(&holder).await?;
     Ok(Page::in_tab(Tab::Wallets, "Wallets").render(&app, || {
         view! {
             <Heading title="Wallets" />
@@ -35,6 +36,12 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
     }))
 }
 
+/// Real money is taken only once it could be recovered.
+pub async fn may_deposit(holder: &HolderHandle) -> Result<bool> {
+    Ok(holder.settings().networks.iter().all(|network| network.realm == Realm::Test)
+        || holder.is_backed_up().await?)
+}
+
 fn row(title: &str, detail: String, figure: AnyView) -> AnyView {
     view! {
         <div class="flex items-center justify-between gap-3 px-4 py-3">
@@ -42,7 +49,7 @@ fn row(title: &str, detail: String, figure: AnyView) -> AnyView {
                 <span class="block font-medium">{title.to_owned()}</span>
                 <span class="block text-sm text-muted">{detail}</span>
             </span>
-            <span class="shrink-0 text-lg font-semibold tabular-nums">{figure}</span>
+            <span class="shrink-0 font-semibold tabular-nums">{figure}</span>
         </div>
     }
     .into_any()
@@ -58,18 +65,17 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances, may_depos
                 && (balance.amount.units > Units::ZERO || balance.amount.symbol == "USDC")
         })
         .map(|balance| {
-            let test = if balance.realm == Realm::Test { " · test money" } else { "" };
             let held = if balance.held.units == Units::ZERO {
                 String::new()
             } else {
-                format!(" · {} held for payments", balance.held)
+                format!(", of which {} is signed for and not yet collected", balance.held)
             };
             let figure = balance
                 .value
                 .map_or_else(|| balance.amount.to_string(), |value| currency.show_rounded(value));
             row(
                 &format!("{} on {}", balance.amount.symbol, networks.name_of(&balance.network)),
-                format!("{}{test}{held}", balance.amount),
+                format!("{}{held}", balance.amount),
                 figure.into_any(),
             )
         });
@@ -83,25 +89,50 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances, may_depos
     });
     let rows: Vec<_> = read.chain(unread).collect();
 
-    let deposit = if may_deposit {
-        deposit_address(holder, wallet)
-    } else {
-        view! { <a href="/backup" class="block px-4 py-3 font-medium text-brand">"Back up your phrase to add money"</a> }.into_any()
-    };
-    let withdraw = format!("/wallets/{}/withdraw", wallet.id);
+    let (deposit, withdraw) =
+        (deposit(holder, wallet, may_deposit), format!("/wallets/{}/withdraw", wallet.id));
+    let totals = totals(holder, wallet, balances);
     view! {
         <Section title=wallet.name.clone()>
             <Rows>
+                {(!totals.is_empty()).then(|| view! { <div class="flex flex-wrap gap-x-10 gap-y-3 p-4">{totals}</div> })}
                 {rows}
-                {deposit}
-                <a href=withdraw class="block px-4 py-3 font-medium text-brand">"Withdraw"</a>
+                <Fold label="Add money" is_row=true>{deposit}</Fold>
+                <a href=withdraw class="flex items-center justify-between px-4 py-3 font-medium text-brand">"Withdraw"<Glyph icon=Icon::Chevron /></a>
             </Rows>
         </Section>
     }
     .into_any()
 }
 
-fn deposit_address(holder: &HolderHandle, wallet: &Wallet) -> AnyView {
+/// Real money and test money are never added together.
+fn totals(holder: &HolderHandle, wallet: &Wallet, balances: &Balances) -> Vec<AnyView> {
+    let total = |(realm, label): (Realm, &'static str)| {
+        let read: Vec<_> = balances
+            .read
+            .iter()
+            .filter(|balance| balance.wallet == wallet.id && balance.realm == realm)
+            .collect();
+        let is_in_realm =
+            |network| holder.settings().networks.get(network).is_some_and(|network| network.realm == realm);
+        let is_partial =
+            balances.unread.iter().any(|unread| unread.wallet == wallet.id && is_in_realm(&unread.network))
+                || read.iter().any(|balance| balance.value.is_none() && balance.amount.units > Units::ZERO);
+        let value =
+            holder.holder().currency.show_rounded(read.iter().filter_map(|balance| balance.value).sum());
+        let label = if is_partial { format!("{label}, at least") } else { label.to_owned() };
+        (!read.is_empty()).then(|| view! { <Figure label value /> }.into_any())
+    };
+    [(Realm::Main, "Balance"), (Realm::Test, "Test money")].into_iter().filter_map(total).collect()
+}
+
+pub fn deposit(holder: &HolderHandle, wallet: &Wallet, may_deposit: bool) -> AnyView {
+    if !may_deposit {
+        return view! {
+            <p class="text-sm text-muted">"First write down your recovery phrase, so that your money outlives this server."</p>
+            <LinkButton href="/backup">"Back up your phrase"</LinkButton>
+        }.into_any();
+    }
     let accepted = holder.settings().networks.iter().map(|network| {
         let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
         format!("{} on {}", symbols.join(", "), network.name)
@@ -114,14 +145,9 @@ fn deposit_address(holder: &HolderHandle, wallet: &Wallet) -> AnyView {
     let image = QrCode::new(&address).map(|code| code.render::<svg::Color>().build()).unwrap_or_default();
     let image = image.find("<svg").and_then(|start| image.get(start..)).unwrap_or_default().to_owned();
     view! {
-        <details class="px-4 py-3">
-            <summary class="font-medium text-brand">"Add money"</summary>
-            <div class="flex flex-col gap-4 pb-1 pt-4">
-                <div role="img" aria-label="The address as a QR code" class="qr mx-auto w-48 overflow-hidden rounded-xl" inner_html=image></div>
-                <Snippet text=address />
-                <p class="text-sm text-muted">{advice}</p>
-            </div>
-        </details>
+        <div role="img" aria-label="The address as a QR code" class="qr mx-auto w-48 overflow-hidden rounded-xl" inner_html=image></div>
+        <Snippet text=address />
+        <p class="text-sm text-muted">{advice}</p>
     }
     .into_any()
 }

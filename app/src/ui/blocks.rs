@@ -58,7 +58,8 @@ pub fn Card(children: Children) -> impl IntoView {
 /// A card of rows with a line between each.
 #[component]
 pub fn Rows(children: Children) -> impl IntoView {
-    view! { <div class="rows rounded-2xl border border-line bg-card">{children()}</div> }.into_any()
+    view! { <div class="rows overflow-hidden rounded-2xl border border-line bg-card">{children()}</div> }
+        .into_any()
 }
 
 /// One of [`Rows`]: a name and its value.
@@ -165,14 +166,35 @@ pub fn Snippet(#[prop(into)] text: String) -> impl IntoView {
     .into_any()
 }
 
-/// Something less often needed, behind its label.
+/// A total, with what it is of.
 #[component]
-pub fn Fold(label: &'static str, #[prop(optional)] is_open: bool, children: Children) -> impl IntoView {
+pub fn Figure(#[prop(into)] label: String, #[prop(into)] value: String) -> impl IntoView {
     view! {
-        <details open=is_open>
-            <summary class="font-medium text-brand">{label}</summary>
-            <div class="pt-4">{children()}</div>
-        </details>
+        <p>
+            <span class="block text-sm text-muted">{label}</span>
+            <span class="text-3xl font-semibold tracking-tight tabular-nums">{value}</span>
+        </p>
     }
     .into_any()
+}
+
+/// Something less often needed, behind its label. As one of [`Rows`], it pads itself.
+#[component]
+pub fn Fold(
+    #[prop(into)] label: String,
+    #[prop(optional)] is_open: bool,
+    #[prop(optional)] is_row: bool,
+    children: Children,
+) -> impl IntoView {
+    let (around_label, around_children) =
+        if is_row { (tw("px-4 py-3"), tw("px-4 pb-4 pt-1")) } else { ("", tw("pt-4")) };
+    view! {
+        <details open=is_open>
+            <summary class=format!("{} {around_label}", tw("flex items-center justify-between gap-3 font-medium text-brand"))>
+                {label}<Glyph icon=Icon::Chevron />
+            </summary>
+            <div class=format!("{} {around_children}", tw("flex flex-col gap-4"))>{children()}</div>
+        </details>
+    }
+.into_any()
 }

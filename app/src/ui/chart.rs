@@ -1,6 +1,7 @@
-//! A bar chart, drawn on the server.
+//! Bar charts and meters, drawn on the server.
 
 use leptos::prelude::*;
+use purser_domain::money::{Currency, Micros};
 
 const HEIGHT: u128 = 96;
 const SLOT: usize = 12;
@@ -36,4 +37,38 @@ pub fn Chart(label: &'static str, bars: Vec<Bar>) -> impl IntoView {
         </figure>
     }
     .into_any()
+}
+
+/// A named amount, and a bar that shows it as a share of `whole`.
+#[component]
+pub fn Meter(
+    #[prop(into)] name: String,
+    #[prop(into)] text: String,
+    part: Micros,
+    whole: Micros,
+    /// The bar changes colour as it nears its end.
+    #[prop(optional)]
+    is_limit: bool,
+) -> impl IntoView {
+    let percent = (i128::from(part.millionths()) * 100 / i128::from(whole.millionths().max(1))).min(100);
+    let width = format!("{}%", if part > Micros::ZERO { percent.max(2) } else { 0 });
+    let class = if is_limit && percent >= 80 { crate::tw("fill-warn") } else { crate::tw("fill-brand") };
+    view! {
+        <span class="block text-sm">
+            <span class="flex justify-between gap-3">
+                <span class="min-w-0 truncate text-muted">{name}</span>
+                <span class="shrink-0 font-medium tabular-nums">{text}</span>
+            </span>
+            <svg aria-hidden="true" class="mt-1.5 h-1.5 w-full">
+                <rect width="100%" height="100%" rx="3" class="fill-line" />
+                <rect width=width height="100%" rx="3" class=class />
+            </svg>
+        </span>
+    }
+    .into_any()
+}
+
+pub fn limit_meter(name: &str, used: Micros, limit: Micros, currency: Currency) -> AnyView {
+    let (name, text) = (name.to_owned(), format!("{} of {}", currency.show(used), currency.show(limit)));
+    view! { <Meter name text part=used whole=limit is_limit=true /> }.into_any()
 }

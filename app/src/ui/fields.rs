@@ -10,8 +10,6 @@ use purser_domain::{
 };
 use purser_gateway::{Error, holders::Wallet};
 
-use super::words;
-
 #[component]
 pub fn TextField(
     name: &'static str,
@@ -54,6 +52,28 @@ pub fn Choice(
                 {hint.map(|hint| view! { <span class="block text-sm text-muted">{hint}</span> })}
             </span>
         </label>
+    }
+    .into_any()
+}
+
+/// Each option is a value and a label.
+#[component]
+pub fn Select(
+    name: &'static str,
+    label: &'static str,
+    options: Vec<(String, String)>,
+    chosen: String,
+) -> impl IntoView {
+    let option = |(value, label): (String, String)| {
+        let selected = value == chosen;
+        view! { <option value=value selected=selected>{label}</option> }
+    };
+    let options: Vec<_> = options.into_iter().map(option).collect();
+    view! {
+        <div class="flex min-w-0 flex-1 flex-col gap-1">
+            <label for=name class="text-sm font-medium">{label}</label>
+            <select id=name name=name class="h-12 w-full rounded-xl border border-edge bg-card px-3">{options}</select>
+        </div>
     }
     .into_any()
 }
@@ -110,16 +130,21 @@ pub fn network_choice(networks: &Networks) -> AnyView {
 
 /// Something that expires ends as its last day does, in UTC.
 pub fn last_day_text(expires_at: Option<Timestamp>) -> String {
-    expires_at.map(|expiry| words::date(expiry - Duration::from_millis(1))).unwrap_or_default()
+    expires_at.map(|expiry| (expiry - Duration::from_millis(1)).date()).unwrap_or_default()
 }
 
 pub fn read_last_day(typed: &str, current: Option<Timestamp>) -> Result<Option<Timestamp>, Error> {
     match typed.trim() {
         unchanged if unchanged == last_day_text(current) => Ok(current),
-        "" => Ok(None),
-        day => format!("{day}T00:00:00Z")
-            .parse::<Timestamp>()
-            .map(|start| Some(start + DAY))
-            .map_err(|_| Error::invalid("Last day: expected a date such as 2030-01-31.")),
+        day => Ok(read_day("Last day", day)?.map(|start| start + DAY)),
     }
+}
+
+/// The start of that day in UTC, or `None` if nothing was typed.
+pub fn read_day(label: &str, typed: &str) -> Result<Option<Timestamp>, Error> {
+    let start = || format!("{}T00:00:00Z", typed.trim()).parse();
+    (!typed.trim().is_empty())
+        .then(start)
+        .transpose()
+        .map_err(|_| Error::Invalid(format!("{label}: expected a date such as 2030-01-31.")))
 }

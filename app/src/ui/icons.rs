@@ -8,6 +8,7 @@ pub enum Icon {
     Alert,
     Bell,
     Card,
+    Check,
     Chevron,
     Inbox,
     Key,
@@ -30,6 +31,7 @@ pub fn Glyph(icon: Icon) -> impl IntoView {
         Icon::Card => {
             "M5 6h14a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2zM3 10h18M7 14.5h3"
         }
+        Icon::Check => "M5.5 12.5l4.5 4.5 8.5-9.5",
         Icon::Chevron => "M9.5 6l6 6-6 6",
         Icon::Inbox => "M4 13l2.5-8h11L20 13v6H4zM4 13h5l1 2.5h4l1-2.5h5",
         Icon::Key => "M7.5 8.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7zM11 12h9v3.5M16.5 12v2.5",

@@ -11,10 +11,13 @@ pub mod words;
 
 pub use amounts::{amount_text, read_amount, read_optional_amount, read_units};
 pub use blocks::{
-    Badge, Card, Empty, Fact, Fold, Heading, Item, LinkButton, LinkRow, Notice, Rows, Section, Snippet, Tone,
+    Badge, Card, Empty, Fact, Figure, Fold, Heading, Item, LinkButton, LinkRow, Notice, Rows, Section,
+    Snippet, Tone,
 };
-pub use chart::{Bar, Chart};
-pub use fields::{Choice, Group, TextField, last_day_text, network_choice, read_last_day, scope_fields};
+pub use chart::{Bar, Chart, Meter, limit_meter};
+pub use fields::{
+    Choice, Group, Select, TextField, last_day_text, network_choice, read_day, read_last_day, scope_fields,
+};
 pub use icons::{Glyph, Icon};
 pub use navigation::{Segments, TabBar, TopBar};
-pub use requests::{headline, request_row, status_badge, transaction_fact};
+pub use requests::{asker, burst_total, payee_name, request_row, status_badge, transaction_fact};

@@ -2,40 +2,33 @@
 
 use leptos::prelude::*;
 use purser_domain::{
-    money::Currency,
-    network::{NetworkId, Networks, Realm},
+    money::{Currency, Micros},
+    network::{NetworkId, Networks},
     reason::Code,
     request::{Delivery, Request, Status},
+    terms::Purpose,
     time::Timestamp,
 };
 use purser_gateway::payments::Listed;
 
 use super::{Badge, Fact, Tone, words};
 
-pub struct Headline {
-    /// In the account currency where there is a price.
-    pub price: String,
-    pub payee: String,
-    pub is_test: bool,
+/// Never an address, which tells a person nothing.
+pub fn payee_name(request: &Request) -> String {
+    let unnamed = if request.ask.purpose.sale().is_some() { "a buyer" } else { "a wallet address" };
+    request.ask.purpose.payee_name().unwrap_or(unnamed).to_owned()
 }
 
-pub fn headline(request: &Request, currency: Currency) -> Headline {
-    let payment = request.payment();
-    let address = || payment.map(|(transfer, _)| transfer.payee.short());
-    Headline {
-        price: payment.map_or_else(
-            || "No price".into(),
-            |(transfer, value)| {
-                value.map_or_else(|| transfer.amount.to_string(), |value| currency.show(value))
-            },
-        ),
-        payee: request.ask.purpose.payee_name().map(str::to_owned).or_else(address).unwrap_or_default(),
-        is_test: payment.is_some_and(|(transfer, _)| transfer.realm == Realm::Test),
-    }
+pub fn asker(Listed { request, agent_name }: &Listed) -> String {
+    let merchant = request.ask.purpose.sale().map(|sale| sale.merchant_name.as_str());
+    agent_name.as_deref().or(merchant).unwrap_or("You").to_owned()
+}
+
+pub fn burst_total<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Micros {
+    requests.into_iter().filter_map(|request| request.terms()?.total()).sum()
 }
 
 pub fn status_badge(request: &Request) -> AnyView {
-    let because = |code| request.reasons().iter().any(|reason| reason.code == code);
     let (tone, label) = match request.status() {
         Status::PendingApproval => (Tone::Warn, "Needs you"),
         Status::Approved => (Tone::Good, "Approved"),
@@ -46,7 +39,7 @@ pub fn status_badge(request: &Request) -> AnyView {
         Status::Settled => (Tone::Good, "Paid"),
         Status::Partial => (Tone::Bad, "Partly done"),
         Status::Failed => (Tone::Quiet, "Not paid"),
-        Status::Rejected if because(Code::Declined) => (Tone::Quiet, "Declined"),
+        Status::Rejected if request.is_because(Code::Declined) => (Tone::Quiet, "Declined"),
         Status::Rejected => (Tone::Bad, "Refused"),
         Status::Expired => (Tone::Quiet, "Expired"),
         Status::Cancelled => (Tone::Quiet, "Cancelled"),
@@ -57,15 +50,19 @@ pub fn status_badge(request: &Request) -> AnyView {
 /// One of `Rows`, leading to the request's page.
 pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyView {
     let request = &listed.request;
-    let Headline { price, payee, is_test } = headline(request, currency);
-    let own = if request.ask.purpose.sale().is_some() { "Refund" } else { "Withdrawal" };
-    let test = if is_test { " · test" } else { "" };
+    let (price, test) = (request.price(currency), if request.is_test() { " · test" } else { "" });
+    let payee = match &request.ask.purpose {
+        Purpose::Send { .. } => "Transfer".to_owned(),
+        Purpose::Withdrawal { .. } => "Withdrawal".to_owned(),
+        Purpose::Refund { .. } => "Refund".to_owned(),
+        Purpose::X402 { .. } | Purpose::Sale { .. } => payee_name(request),
+    };
     view! {
         <a href=format!("/requests/{}", request.id()) class="flex items-center gap-3 px-4 py-3">
             <span class="min-w-0 flex-1">
                 <span class="block font-medium">{payee}</span>
                 <span class="block truncate text-sm text-muted">
-                    {format!("{} · {}{test}", listed.agent_name.as_deref().unwrap_or(own), words::ago(request.ask.created_at, now))}
+                    {format!("{} · {}{test}", asker(listed), words::ago(request.ask.created_at, now))}
                 </span>
             </span>
             <span class="flex max-w-40 shrink-0 flex-col items-end gap-1">

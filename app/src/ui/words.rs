@@ -25,9 +25,22 @@ pub fn ago(then: Timestamp, now: Timestamp) -> String {
     }
 }
 
-/// `2030-01-31`, in UTC.
-pub fn date(instant: Timestamp) -> String {
-    instant.to_string().chars().take(10).collect()
+/// The day that begins at `start`, in UTC.
+pub fn day(start: Timestamp, now: Timestamp) -> String {
+    match now.since(start).as_secs() / 86_400 {
+        0 => "Today".into(),
+        1 => "Yesterday".into(),
+        _ => start.date(),
+    }
+}
+
+/// `a, b and c`.
+pub fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut items: Vec<_> = items.into_iter().collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        only => only.unwrap_or_default(),
+    }
 }
 
 /// `2030-01-31 12:00 UTC`.

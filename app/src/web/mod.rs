@@ -18,7 +18,7 @@ pub(crate) use crate::islands::Secret;
 
 use crate::pages::{
     account, activity, agents, backup, connect, consent, controls, inbox, merchant, passes, policy, recovery,
-    request, scripts, settings, wallets, withdraw,
+    request, scripts, settings, start, wallets, withdraw,
 };
 
 #[derive(Clone)]
@@ -32,14 +32,23 @@ pub struct App {
 pub fn router(app: App) -> Router {
     Router::new()
         .route("/", get(inbox::page))
+        .route("/start", get(start::page))
+        .route("/burst/approve", post(request::answer::approve_burst))
+        .route("/burst/decline", post(request::answer::decline_burst))
         .route("/requests/{id}", get(request::page))
         .route("/requests/{id}/approve", post(request::answer::approve))
         .route("/requests/{id}/decline", post(request::answer::decline))
         .route("/requests/{id}/receipt", get(request::downloads::receipt))
         .route("/requests/{id}/content", get(request::downloads::content))
+        .route("/requests/{id}/image", get(request::downloads::image))
         .route("/activity", get(activity::page))
+        .route("/activity/spending", get(activity::spending::page))
+        .route("/activity.csv", get(activity::export::download))
         .route("/agents", get(agents::page))
         .route("/agents/{id}", get(policy::page).post(policy::save))
+        .route("/agents/{id}/preview", post(policy::outline::preview))
+        .route("/agents/{id}/pause", post(agents::pause))
+        .route("/agents/{id}/resume", post(agents::resume))
         .route("/agents/{id}/revoke", post(agents::revoke))
         .route("/agents/{id}/lift", post(policy::exceptions::lift))
         .route("/agents/{id}/leases/{lease}/end", post(policy::exceptions::end_lease))
@@ -71,8 +80,7 @@ pub fn router(app: App) -> Router {
         .route("/openid/unlink", post(settings::sign_in::unlink_provider))
         .route("/sessions/{id}/end", post(settings::sign_in::end_session))
         .route("/sign-out-everywhere", post(settings::sign_in::sign_out_everywhere))
-        .route("/devices", post(settings::add_device))
-        .route("/devices/{id}/remove", post(settings::remove_device))
+        .merge(notification_routes())
         .route("/welcome/{token}", get(account::welcome_page).post(account::sign_up))
         .route("/sign-in", get(account::sign_in_page).post(account::sign_in))
         .route("/recover/{token}", get(recovery::page).post(recovery::recover))
@@ -100,4 +108,17 @@ fn merchant_routes() -> Router<App> {
         .route("/payout", post(setup::set_payout))
         .route("/webhooks", get(webhooks::page).post(webhooks::save))
         .route("/webhooks/{id}/replay", post(webhooks::replay))
+}
+
+fn notification_routes() -> Router<App> {
+    use settings::{devices, notifications};
+    Router::new()
+        .route("/settings/notifications", get(notifications::page).post(notifications::choose_news))
+        .route("/settings/ntfy", post(notifications::add_topic))
+        .route("/settings/pairing", post(notifications::pairing_code))
+        .route("/devices", post(devices::add))
+        .route("/devices/{id}/renew", post(devices::renew))
+        .route("/devices/{id}/test", post(devices::test))
+        .route("/devices/{id}/arrived", post(devices::arrived))
+        .route("/devices/{id}/remove", post(devices::remove))
 }

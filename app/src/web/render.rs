@@ -59,6 +59,11 @@ impl Page {
         Self { state: Some(state), ..self }
     }
 
+    /// What a live page answers to `HEAD`, without being rendered.
+    pub fn state_only(state: String) -> Response {
+        [(STATE_HEADER, state)].into_response()
+    }
+
     pub fn render<V: IntoView + 'static>(self, app: &App, content: impl FnOnce() -> V) -> Response {
         let state = self.state.clone().map(|state| [(STATE_HEADER, state)]);
         let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
@@ -90,6 +95,8 @@ impl Page {
                     <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover" />
                     <title>{format!("{title} · Purser")}</title>
                     <link rel="stylesheet" href=format!("/{}/app.css", app.bundle_path) />
+                    <meta name="theme-color" content="#f4f5f2" media="(prefers-color-scheme: light)" />
+                    <meta name="theme-color" content="#0d1413" media="(prefers-color-scheme: dark)" />
                     <link rel="icon" href="/icon.svg" />
                     <link rel="apple-touch-icon" href="/icon.png" />
                     <link rel="manifest" href="/manifest.webmanifest" />

@@ -17,7 +17,7 @@ use serde_json::json;
 
 use super::{App, Page};
 use crate::{
-    islands::Secret,
+    islands::{Outline, Secret},
     ui::{Empty, Icon, LinkButton},
 };
 
@@ -38,7 +38,11 @@ impl Done {
     }
 
     pub fn with(self, session: Session) -> Self {
-        Self { set_cookie: Some(session.0), ..self }
+        self.setting(session.0)
+    }
+
+    pub fn setting(self, cookie: String) -> Self {
+        Self { set_cookie: Some(cookie), ..self }
     }
 }
 
@@ -64,6 +68,12 @@ impl Secret {
 impl IntoResponse for Secret {
     fn into_response(self) -> Response {
         Json(json!({ "secret": self })).into_response()
+    }
+}
+
+impl IntoResponse for Outline {
+    fn into_response(self) -> Response {
+        Json(json!({ "outline": self })).into_response()
     }
 }
 

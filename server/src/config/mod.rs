@@ -1,6 +1,7 @@
 //! One TOML file plus `PURSER_*` variables. An unknown key or an unusable value stops start-up and is named.
 
 mod access;
+mod apns;
 mod master_key;
 mod sections;
 
@@ -14,6 +15,7 @@ use std::{
 
 use access::OpenIdSection;
 use anyhow::{Context, anyhow, bail, ensure};
+use apns::ApnsSection;
 use figment::{
     Figment,
     providers::{Env, Format, Toml},
@@ -85,6 +87,7 @@ pub struct Config {
     #[serde(default)]
     trusted_proxies: Vec<String>,
     push_contact: Option<String>,
+    apns: Option<ApnsSection>,
     #[serde(default)]
     ceilings: CeilingsSection,
     #[serde(default)]
@@ -179,6 +182,7 @@ impl Config {
             provider: self.openid.as_ref().map(OpenIdSection::resolve).transpose()?,
             allowed_emails: self.allowed_emails()?,
             push_contact: self.push_contact.clone(),
+            apns: self.apns.as_ref().map(ApnsSection::resolve).transpose()?,
         })
     }
 

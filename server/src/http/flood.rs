@@ -16,7 +16,7 @@ const BAD_CREDENTIALS: &str = "401";
 const MOST_ADDRESSES: usize = 10_000;
 
 /// Calls a minute. Each route has its own allowance, so that flooding one does not stop another.
-const ALLOWANCES: [(Method, &str, u32); 13] = [
+const ALLOWANCES: [(Method, &str, u32); 17] = [
     (Method::POST, "/oauth/register", 120),
     (Method::GET, "/oauth/authorize", 300),
     // An open consent page looks once a second.
@@ -30,6 +30,10 @@ const ALLOWANCES: [(Method, &str, u32); 13] = [
     (Method::POST, "/welcome/{token}", 60),
     (Method::GET, "/recover/{token}", 60),
     (Method::POST, "/recover/{token}", 60),
+    (Method::POST, "/push/arrived", 600),
+    (Method::POST, "/push/decline", 120),
+    (Method::POST, "/push/pair", 60),
+    (Method::POST, "/push/renew", 120),
     (Method::POST, BAD_CREDENTIALS, 600),
 ];
 

@@ -4,6 +4,7 @@ mod assets;
 mod door;
 mod flood;
 mod oauth;
+mod push;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub fn router(visitor: Visitor, is_sandbox: bool, trusted_proxies: Vec<IpNet>) -
     purser_app::router(App { visitor: visitor.clone(), is_sandbox, bundle_path: assets::BUNDLE_PATH })
         .merge(oauth::router(visitor.clone()))
         .merge(api::router(visitor.clone()))
+        .merge(push::router(visitor.clone()))
         .merge(assets::router())
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(middleware::from_fn_with_state(door.clone(), door::admit))

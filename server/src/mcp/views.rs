@@ -57,6 +57,8 @@ pub struct Report {
     reasons: Vec<Reason>,
     /// Where the card holder approves, while it waits.
     approval_url: Option<String>,
+    /// While it waits. If false, no notification reaches the card holder, so show them approvalUrl.
+    holder_notified: Option<bool>,
     /// Where the card holder can change the policy that refused it.
     fix_url: Option<String>,
     /// What the seller sent.
@@ -98,7 +100,7 @@ pub fn summary(request: &Request) -> Summary {
 
 pub fn report(
     agent: &AgentHandle,
-    payments::Report { request, response }: &payments::Report,
+    payments::Report { request, response, is_holder_notified }: &payments::Report,
     offset: usize,
 ) -> Result<Output<Report>> {
     let (url, status) = (&agent.settings().public_url, request.status());
@@ -114,7 +116,8 @@ pub fn report(
         approval_url: (status == Status::PendingApproval).then(|| url.request_page(request.id())),
         fix_url,
         response: response.as_ref().map(|response| content::page(response, offset)).transpose()?,
-        next: next(request, is_fixable),
+        next: next(request, is_fixable, *is_holder_notified == Some(true)),
+        holder_notified: *is_holder_notified,
         receipt: None,
     };
     Ok(Output {
@@ -126,8 +129,8 @@ pub fn report(
 }
 
 /// Whether money moved, what to call now, and whether to use a new key.
-fn next(request: &Request, is_fixable: bool) -> &'static str {
-    let was_declined = request.reasons().iter().any(|reason| reason.code == Code::Declined);
+fn next(request: &Request, is_fixable: bool, is_holder_notified: bool) -> &'static str {
+    let was_declined = request.is_because(Code::Declined);
     let is_transfer = request.ask.purpose.is_transfer();
     match (request.status(), request.delivery()) {
         (Status::Submitted | Status::Stuck, _) if is_transfer => {
@@ -139,8 +142,11 @@ fn next(request: &Request, is_fixable: bool) -> &'static str {
         (Status::Failed, _) if request.transaction().is_some() => {
             "Only the network fee was paid and the transfer cannot land: to try again, use a new key."
         }
+        (Status::PendingApproval, _) if is_holder_notified => {
+            "No money has moved: the card holder is being notified and can also use approvalUrl, so call get_approval_status with waitSeconds 25, and do not ask again under a new key."
+        }
         (Status::PendingApproval, _) => {
-            "No money has moved: show the card holder approvalUrl, then call get_approval_status with waitSeconds 25, and do not ask again under a new key."
+            "No money has moved and no notification can reach the card holder: show them approvalUrl, then call get_approval_status with waitSeconds 25, and do not ask again under a new key."
         }
         (Status::Approved, _) => {
             "Approved and not yet paid: call get_approval_status with waitSeconds 25, and do not ask again under a new key."
@@ -167,7 +173,7 @@ fn next(request: &Request, is_fixable: bool) -> &'static str {
             "No money moved and the content is in response, so nothing more is needed."
         }
         (Status::Rejected, _) if was_declined => {
-            "No money moved: the card holder declined, so do not ask again unless they tell you to, and then use a new key."
+            "No money moved: the card holder declined, so heed any note in reasons, do not ask again unless they tell you to, and then use a new key."
         }
         (Status::Rejected, _) if is_fixable => {
             "No money moved: the card holder can change the policy at fixUrl, and after that you can ask again with a new key."

@@ -191,7 +191,10 @@ impl Scene {
         // The public key is P-256's generator.
         let keys = json!({ "auth": "A".repeat(22), "p256dh": "BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU" });
         self.owner
-            .add_device(&json!({ "endpoint": "http://127.0.0.1:1/", "keys": keys }).to_string(), PRIVATE)
+            .add_device(
+                &json!({ "endpoint": "http://127.0.0.1:1/", "keys": keys }).to_string(),
+                &Caller::default(),
+            )
             .await
             .unwrap();
         self.session(&self.owner).await;

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use super::{Owned, path, render};
 use crate::{
     islands::Look,
-    ui::{Badge, Bar, Card, Chart, Empty, Icon, LinkButton, Rows, Tone, words},
+    ui::{Badge, Bar, Card, Chart, Empty, Figure, Icon, LinkButton, Rows, Tone, words},
     web::{App, Result},
 };
 
@@ -65,11 +65,11 @@ fn chart(days: &[(Timestamp, Amount)]) -> Option<AnyView> {
     let total = days.first().filter(|_| total > Units::ZERO)?.1.with_units(total).to_string();
     let bars: Vec<_> = days
         .iter()
-        .map(|(day, amount)| Bar { label: words::date(*day), size: amount.units.0, text: amount.to_string() })
+        .map(|(day, amount)| Bar { label: day.date(), size: amount.units.0, text: amount.to_string() })
         .collect();
     let card = view! {
         <Card>
-            <p><span class="block text-sm text-muted">"Taken in 30 days, before refunds"</span><span class="text-3xl font-semibold tabular-nums">{total}</span></p>
+            <Figure label="Taken in 30 days, before refunds" value=total />
             <Chart label="Takings by day" bars />
         </Card>
     };

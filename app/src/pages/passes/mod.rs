@@ -21,7 +21,7 @@ use crate::{
     islands::{Form, Look},
     ui::{
         Badge, Card, Choice, Fact, Group, Heading, Icon, Item, LinkButton, Rows, Section, TextField, Tone,
-        amount_text, last_day_text, network_choice, read_amount, read_last_day,
+        amount_text, last_day_text, limit_meter, network_choice, read_amount, read_last_day,
     },
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
@@ -135,15 +135,22 @@ pub async fn page(
     let pass = holder.pass(&id).await?;
     let (usage, keys, wallet) =
         (holder.pass_usage(&pass).await?, holder.keys_of(&id).await?, holder.wallet(&pass.wallet).await?);
+    let balances = holder.balances().await?.read;
     Ok(Page::in_tab(Tab::Wallets, pass.name.clone()).render(&app, || {
         let (currency, is_open) = (holder.holder().currency, pass.rules.state != PassState::Revoked);
-        let spent = format!("{} of {}", currency.show(usage.day), currency.show(pass.rules.per_day));
-        view! {
+        let meter = limit_meter("Last 24 hours", usage.day, pass.rules.per_day, currency);
+let balance = balances.iter().find(|balance| (&balance.wallet, &balance.network, balance.amount.symbol.as_str()) == (&pass.wallet, &pass.network, "USDC"));
+let balance = balance.map_or_else(|| "Could not be read".to_owned(), |balance| balance.amount.to_string());
+view! {
             <div class="flex items-start justify-between gap-3">
                 <Heading title=pass.name.clone() lead=format!("Pays from {} on {}", wallet.name, holder.settings().networks.name_of(&pass.network)) />
                 <span class="mt-1">{state_badge(&pass, holder.now())}</span>
             </div>
-            <Rows><Fact name="Last 24 hours">{spent}</Fact></Rows>
+            <Rows>
+                <div class="p-4">{meter}</div>
+                <Fact name="Signed, not yet collected">{currency.show(usage.reserved)}</Fact>
+                <Fact name="In its wallet">{balance}</Fact>
+            </Rows>
             {is_open.then(|| keys::section(&holder, &pass, &keys))}
             {is_open.then(|| controls(&pass, currency))}
         }

@@ -3,7 +3,8 @@
 mod editor;
 pub mod exceptions;
 mod form;
-mod presets;
+pub mod outline;
+pub mod presets;
 
 use axum::{
     extract::{Path, Query, State},
@@ -12,22 +13,26 @@ use axum::{
 use form::PolicyForm;
 use leptos::prelude::*;
 use presets::Preset;
-use purser_domain::{ids::AgentId, money::Micros, network::Realm, policy::Protocol};
+use purser_domain::{
+    ids::{AgentId, RequestId},
+    money::Micros,
+    policy::{Policy, Protocol},
+};
 use purser_gateway::{
     HolderHandle,
-    agents::{Access, Agent, Spending},
+    agents::{Access, Agent},
     holders::Wallet,
     passes::Pass,
 };
 use serde::Deserialize;
 
 use super::{
-    agents::{full_name, standing_badge},
+    agents::{full_name, last_use, meters, standing_badge},
     scripts,
 };
 use crate::{
-    islands::{Form, Look},
-    ui::{Card, Fact, Heading, Icon, LinkButton, LinkRow, Notice, Rows, Section, Tone, scope_fields, words},
+    islands::{Form, Look, Outline, Preview},
+    ui::{Card, Heading, Icon, LinkButton, LinkRow, Notice, Rows, Section, Tone, scope_fields},
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
@@ -40,6 +45,8 @@ const PROTOCOLS: [(Protocol, &str, &str); 2] = [
 #[derive(Deserialize)]
 pub struct Arrival {
     preset: Option<Preset>,
+    /// A refused request, for the form to be filled in to allow.
+    allow: Option<RequestId>,
     done: Option<String>,
 }
 
@@ -53,91 +60,90 @@ pub async fn page(
     let (spending, wallets) = (holder.spending_of(&agent).await?, holder.wallets().await?);
     let leases = holder.leases_of(&agent.id).await?;
     let access = holder.access_of_agents().await?.remove(&agent.id);
-    let notice = match (arrival.preset, arrival.done.as_deref()) {
-        (Some(_), _) => Some((Tone::Warn, "Not saved yet. Check the values below, then save.")),
-        (_, Some("connected")) => Some((
-            Tone::Good,
-            "Connected. This agent can see its wallets, and cannot pay until you allow it.",
-        )),
-        (_, Some("attached")) => {
-            Some((Tone::Good, "Connected again, with its policy and spending as they were."))
+    let (used_at, is_key) =
+        (holder.last_uses().await?.remove(&agent.id), matches!(access, Some(Access::Key(_))));
+    let draft = match (arrival.preset, &arrival.allow) {
+        (Some(preset), _) => preset.applied_to(&agent.granted),
+        (_, Some(refused)) => holder.policy_admitting(&agent, &holder.request(refused).await?).await?,
+        _ => agent.granted.clone(),
+    };
+    let first = outline::of(&holder, &agent, &draft).await?;
+    let notice = match arrival.done.as_deref() {
+        Some("connected") if agent.policy.spending => Some("Connected. Ask it to buy something."),
+        Some("connected") => {
+            Some("Connected. This agent can see its wallets, and cannot pay until you allow it.")
         }
-        (_, Some("saved")) => Some((Tone::Good, "Policy saved.")),
+        Some("attached") => Some("Connected again, with its policy and spending as they were."),
+        Some("saved") => Some("Policy saved."),
         _ => None,
     };
+
     Ok(Page::in_tab(Tab::Agents, agent.name.clone()).render(&app, || {
-        view! {
-            <div class="flex items-start justify-between gap-3">
-                <Heading title=full_name(&agent, access.as_ref()) lead=format!("Connected {}", words::ago(agent.created_at, holder.now())) />
-                <span class="mt-1">{standing_badge(&agent, access.as_ref(), holder.now())}</span>
+    let is_connected = agent.revoked_at.is_none();
+    let (meters, sentences) = (meters(&holder, &agent, spending, true), outline::sentences(&holder, &agent.policy, &wallets, is_key));
+    let (sentences, switch) = (is_connected.then(|| view! { <p class="text-sm">{sentences.join(" ")}</p> }), pause_switch(&agent));
+    let activity = format!("/activity?agent={}", agent.id);
+    view! {
+        <div class="flex items-start justify-between gap-3">
+            <Heading title=full_name(&agent, access.as_ref()) lead=last_use(&agent, used_at, holder.now()) />
+            <span class="mt-1">{standing_badge(&agent, access.as_ref(), holder.now())}</span>
+        </div>
+        {notice.map(|text| view! { <Notice tone=Tone::Good>{text}</Notice> })}
+        <Card>
+            {meters}
+            {sentences}
+            <div class="flex items-end gap-3">
+                <div class="flex-1"><LinkButton href=activity look=Look::Plain>"Its activity"</LinkButton></div>
+                {switch}
             </div>
-            {notice.map(|(tone, text)| view! { <Notice tone>{text}</Notice> })}
-            {usage(&holder, &agent, spending)}
-            {agent.revoked_at.is_none().then(|| exceptions::show(&holder, &agent, &leases))}
-            {agent.revoked_at.is_none().then(|| controls(&holder, &agent, &wallets, arrival.preset, access.as_ref()))}
-            {connection(&agent, access.as_ref())}
-        }
-    }))
+        </Card>
+        {is_connected.then(|| exceptions::show(&holder, &agent, &leases))}
+        {is_connected.then(|| controls(&holder, &agent, &wallets, (draft, first), access.as_ref()))}
+        {connection(&agent, access.as_ref())}
+    }
+}))
 }
 
-fn usage(holder: &HolderHandle, agent: &Agent, spending: Spending) -> Vec<AnyView> {
-    let (currency, policy) = (holder.holder().currency, &agent.policy);
-    let uses = |realm| {
-        holder
-            .settings()
-            .networks
-            .iter()
-            .any(|network| network.realm == realm && policy.networks.contains(&network.id))
-    };
-    let realms = [(Realm::Main, "Spent"), (Realm::Test, "Spent in test money")].into_iter();
-    let shown = realms
-        .filter(|(realm, _)| (policy.spending && uses(*realm)) || spending.of(*realm).month > Micros::ZERO);
-    shown
-        .map(|(realm, title)| {
-            let of = |used, limit| format!("{} of {}", currency.show(used), currency.show(limit));
-            let (day, month) =
-                (of(spending.of(realm).day, policy.per_day), of(spending.of(realm).month, policy.per_month));
-            view! {
-                <Section title>
-                    <Rows>
-                        <Fact name="Last 24 hours">{day}</Fact>
-                        <Fact name="Last 30 days">{month}</Fact>
-                    </Rows>
-                </Section>
-            }
-            .into_any()
-        })
-        .collect()
+/// An agent that was never allowed anything has nothing to resume.
+fn pause_switch(agent: &Agent) -> Option<AnyView> {
+    let (verb, label) = if agent.granted.spending { ("pause", "Pause") } else { ("resume", "Resume") };
+    let (action, needs_script) = (format!("/agents/{}/{verb}", agent.id), !agent.granted.spending);
+    (agent.revoked_at.is_none() && (agent.granted.spending || agent.granted.per_payment > Micros::ZERO)).then(
+        || {
+            view! { <div class="flex-1"><Form action label look=Look::Plain needs_script>""</Form></div> }
+                .into_any()
+        },
+    )
 }
 
 fn controls(
     holder: &HolderHandle,
     agent: &Agent,
     wallets: &[Wallet],
-    preset: Option<Preset>,
+    (draft, first): (Policy, Outline),
     access: Option<&Access>,
 ) -> AnyView {
     let pass = if let Some(Access::Key(pass)) = access { Some(pass) } else { None };
     let (path, settings) = (format!("/agents/{}", agent.id), holder.settings());
-    let policy = preset.map_or_else(|| agent.granted.clone(), |preset| preset.applied_to(&agent.granted));
-    let presets = (preset.is_none() && agent.granted.per_payment == Micros::ZERO).then(|| {
-        let links = Preset::ALL.map(|(name, label)| view! { <LinkButton href=format!("{path}?preset={name}") look=Look::Plain>{label}</LinkButton> });
-        view! { <Section title="Start from a preset">{links}</Section> }
-    });
+    let presets = Preset::OPEN.map(|(_, name, label)| view! { <LinkButton href=format!("{path}?preset={name}#policy") look=Look::Plain>{label}</LinkButton> });
+    let unsaved = (draft != agent.granted).then(|| view! { <Notice tone=Tone::Warn>"Filled in for you, and not saved yet. Check it, then save."</Notice> });
     let fields = vec![
-        editor::spending_and_limits(policy.clone(), &settings.ceilings, holder.holder().currency),
-        editor::purposes(&policy, pass.is_some()),
-        pass.map_or_else(|| scope_fields(&policy, wallets, &settings.networks), pass_scope),
-        editor::pace_and_expiry(&policy),
+        editor::spending_and_limits(draft.clone(), &settings.ceilings, holder.holder().currency),
+        editor::purposes(&draft, pass.is_some()),
+        pass.map_or_else(|| scope_fields(&draft, wallets, &settings.networks), pass_scope),
+        editor::pace_and_expiry(&draft),
     ];
-    let revision = agent.policy_revision;
+    let (revision, action) = (agent.policy_revision, format!("{path}/preview"));
     view! {
-    {presets}
-    <Form action=path label="Save policy" needs_script=true>
-        <input type="hidden" name="revision" value=revision />
-        {fields}
-        <p class="px-1 text-sm text-muted">"Allowing more needs your passkey. Allowing less does not."</p>
-    </Form>
+        <h2 id="policy" class="mt-2 scroll-mt-4 text-xl font-semibold tracking-tight">"Change its policy"</h2>
+        {unsaved}
+        <Section title="Start from a preset"><div class="grid grid-cols-2 gap-3">{presets}</div></Section>
+        <Form action=path label="Save policy" needs_script=true>
+            <input type="hidden" name="revision" value=revision />
+            {fields}
+            <Preview action first />
+            <p class="px-1 text-sm text-muted">"Allowing more needs your passkey. Allowing less does not."</p>
+        </Form>
     }
     .into_any()
 }

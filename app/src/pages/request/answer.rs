@@ -1,4 +1,4 @@
-//! Approving, with or without a lease, and declining.
+//! Approving and declining: one request or a burst, with or without a lease or a note.
 
 use axum::extract::Path;
 use leptos::prelude::*;
@@ -7,94 +7,102 @@ use purser_domain::{
     ids::RequestId,
     money::Micros,
     policy::{LeaseTerms, Verdict},
-    reason::Code,
 };
 use purser_gateway::{
-    HolderHandle,
+    Error, HolderHandle,
     payments::{Question, Review},
 };
 use serde::Deserialize;
 
-use super::reason_list;
 use crate::{
     islands::{Form, Look},
-    ui::{Choice, TextField, Tone, amount_text, headline, read_amount, words},
+    ui::{Choice, Fold, Rows, TextField, amount_text, payee_name, read_amount},
     web::{Done, Posted, Result, SignedIn},
 };
 
-pub(super) fn forms(
-    holder: &HolderHandle,
-    review: &Review,
-    Question { decision, digest, .. }: &Question,
-) -> AnyView {
-    let request = &review.report.request;
-    let is_refused = decision.verdict == Verdict::Refuse;
-    let is_unusual = decision.reasons.iter().any(|reason| reason.code != Code::AlwaysAsk);
-    let why = match decision.verdict {
-        Verdict::Refuse => reason_list(Tone::Bad, "This cannot be paid as things stand", &decision.reasons),
-        Verdict::Ask => reason_list(
-            if is_unusual { Tone::Warn } else { Tone::Good },
-            if review.agent.is_some() { "Why you are being asked" } else { "Before you approve" },
-            &decision.reasons,
-        ),
-        Verdict::Allow => reason_list(Tone::Good, "Why you were asked", request.reasons()),
+/// What the page showed, for the form to send back.
+fn shown(question: &Question) -> Vec<AnyView> {
+    let field = |name, value: String| view! { <input type="hidden" name=name value=value /> }.into_any();
+    if question.burst.is_empty() {
+        return vec![field("digest", question.digest.to_string())];
+    }
+    question
+        .burst
+        .iter()
+        .flat_map(|(request, digest)| {
+            [field("requests", request.id().to_string()), field("digests", digest.to_string())]
+        })
+        .collect()
+}
+
+pub(super) fn forms(holder: &HolderHandle, review: &Review, question: &Question, total: Micros) -> AnyView {
+    let (request, decision, currency) =
+        (&review.report.request, &question.decision, holder.holder().currency);
+    let (own_path, is_refused) = (format!("/requests/{}", request.id()), decision.verdict == Verdict::Refuse);
+    let (path, label, decline) = match question.burst.len() {
+        0 if decision.is_over_limit() => {
+            (own_path, format!("Approve {}, over the limit", request.price(currency)), "Decline")
+        }
+        0 => (own_path, format!("Approve {}", request.price(currency)), "Decline"),
+        _ => ("/burst".to_owned(), format!("Approve {} in all", currency.show(total)), "Decline all"),
     };
-    let price = headline(request, holder.holder().currency).price;
-    let label = if decision.is_over_limit() {
-        format!("Approve {price}, over the limit")
-    } else {
-        format!("Approve {price}")
-    };
-    let (path, digest) = (format!("/requests/{}", request.id()), digest.to_string());
-    let is_leasable = !is_refused && !decision.is_over_limit();
-    let lease =
-        is_leasable.then(|| lease_form(holder, review, format!("{path}/approve"), digest.clone())).flatten();
-    let fee = request.terms().and_then(|terms| terms.fee.as_ref()).filter(|fee| fee.most.units.0 > 0).map(|fee| {
-        let cost = fee.value.map_or_else(|| fee.most.to_string(), |value| holder.holder().currency.show_rounded(value));
-        view! { <p class="text-center text-sm text-muted">{format!("Plus a network fee of up to {cost}")}</p> }
-    });
-    let left = words::span(request.expires_at().unwrap_or_default().since(holder.now()));
-    view! {
-        {why}
-        <div class="flex flex-col gap-3">
-            {fee}
-            {(!is_refused).then(|| view! {
-                <Form action=format!("{path}/approve") label needs_script=true>
-                    <input type="hidden" name="digest" value=digest />
+    let lease = (!is_refused && !decision.is_over_limit())
+        .then(|| lease_form(holder, review, question, total))
+        .flatten();
+    let [approving, declining, noting] = [(); 3].map(|()| shown(question));
+    let note = review.agent.as_ref().filter(|_| request.ask.purpose.pass().is_none()).map(|_| {
+        let action = format!("{path}/decline");
+        view! {
+            <Fold label="Decline with a note" is_row=true>
+                <Form action label="Send and decline" look=Look::Plain>
+                    {noting}
+                    <TextField name="note" label="Note for the agent" placeholder="Too expensive. Try a free source." />
                 </Form>
-            })}
-            {lease}
-            <Form action=format!("{path}/decline") label="Decline" look=Look::Plain>""</Form>
-            <p class="text-center text-sm text-muted">{format!("Expires in {left}. Until you approve, nothing is signed.")}</p>
+            </Fold>
+        }
+    });
+    let approve = (!is_refused).then(|| {
+        let action = format!("{path}/approve");
+        view! { <div class="w-3/5 shrink-0"><Form action label needs_script=true>{approving}</Form></div> }
+    });
+    view! {
+        <div class="answer-bar -mx-4 -my-3 flex items-end gap-3 bg-canvas px-4 py-3">
+            <div class="min-w-0 flex-1"><Form action=format!("{path}/decline") label=decline look=Look::Plain>{declining}</Form></div>
+            {approve}
         </div>
+        {(lease.is_some() || note.is_some()).then(|| view! { <Rows>{lease}{note}</Rows> })}
     }
     .into_any()
 }
 
-fn lease_form(holder: &HolderHandle, review: &Review, action: String, digest: String) -> Option<AnyView> {
+/// A lease also lets the rest of a burst through, as far as its total goes.
+fn lease_form(holder: &HolderHandle, review: &Review, question: &Question, total: Micros) -> Option<AnyView> {
     let (request, currency) = (&review.report.request, holder.holder().currency);
-    let (agent, total) = (review.agent.as_ref()?, request.terms()?.total()?);
     let suggested = Micros::whole(2).max(total.saturating_add(total));
+    let payee =
+        request.ask.purpose.payee_name().map_or_else(|| "this address".to_owned(), |_| payee_name(request));
     let about = format!(
-        "{} may then pay {} without asking, within its usual limits.",
-        agent.name,
-        headline(request, currency).payee
+        "{} may then pay {payee} without asking, within its usual limits.",
+        review.agent.as_ref()?.name
     );
+    let hint = if question.burst.is_empty() {
+        "This payment counts toward it."
+    } else {
+        "These payments count toward it."
+    };
+    let (action, digest) = (format!("/requests/{}/approve", request.id()), question.digest.to_string());
     let form = view! {
-        <details class="rounded-xl border border-line bg-card px-4 py-3">
-            <summary class="text-center font-semibold">"Approve, and allow more for a while"</summary>
-            <div class="pb-1 pt-4">
-                <Form action label="Approve with this lease" needs_script=true>
-                    <input type="hidden" name="digest" value=digest />
-                    <p class="text-sm text-muted">{about}</p>
-                    <TextField name="lease_total" label=format!("Up to, in {}", currency.code()) inputmode="decimal" value=amount_text(suggested) hint="This payment counts toward it." />
-                    <div class="flex gap-6">
-                        <Choice kind="radio" name="lease_seconds" value="3600" checked=true label="For an hour" />
-                        <Choice kind="radio" name="lease_seconds" value="86400" checked=false label="For a day" />
-                    </div>
-                </Form>
-            </div>
-        </details>
+        <Fold label="Approve, and allow more for a while" is_row=true>
+            <Form action label="Approve with this lease" needs_script=true>
+                <input type="hidden" name="digest" value=digest />
+                <p class="text-sm text-muted">{about}</p>
+                <TextField name="lease_total" label=format!("Up to, in {}", currency.code()) inputmode="decimal" value=amount_text(suggested) hint />
+                <div class="flex gap-6">
+                    <Choice kind="radio" name="lease_seconds" value="3600" checked=true label="For an hour" />
+                    <Choice kind="radio" name="lease_seconds" value="86400" checked=false label="For a day" />
+                </div>
+            </Form>
+        </Fold>
     };
     Some(form.into_any())
 }
@@ -120,7 +128,36 @@ pub async fn approve(
     Ok(Done::to(format!("/requests/{}", request.id())))
 }
 
-pub async fn decline(SignedIn(holder): SignedIn, Path(id): Path<RequestId>) -> Result<Done> {
-    holder.decline(&id).await?;
+#[derive(Deserialize)]
+pub struct Answering {
+    #[serde(default)]
+    requests: Vec<RequestId>,
+    #[serde(default)]
+    digests: Vec<B256>,
+    #[serde(default)]
+    note: String,
+}
+
+pub async fn approve_burst(SignedIn(holder): SignedIn, posted: Posted<Answering>) -> Result<Done> {
+    let Answering { requests, digests, .. } = &posted.fields;
+    if requests.len() != digests.len() {
+        return Err(Error::invalid("Each request needs its digest.").into());
+    }
+    let shown: Vec<_> = requests.iter().cloned().zip(digests.iter().copied()).collect();
+    holder.approve_burst(&shown, posted.proof()).await?;
+    Ok(Done::to("/activity"))
+}
+
+pub async fn decline(
+    SignedIn(holder): SignedIn,
+    Path(id): Path<RequestId>,
+    posted: Posted<Answering>,
+) -> Result<Done> {
+    holder.decline(&id, &posted.fields.note).await?;
+    Ok(Done::to("/"))
+}
+
+pub async fn decline_burst(SignedIn(holder): SignedIn, posted: Posted<Answering>) -> Result<Done> {
+    holder.decline_burst(&posted.fields.requests, &posted.fields.note).await?;
     Ok(Done::to("/"))
 }

@@ -1,5 +1,7 @@
 //! The audit trail: one hash chain per holder.
 
+use std::collections::BTreeSet;
+
 use alloy_primitives::B256;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -10,6 +12,7 @@ use crate::{
     intent::Evidence,
     money::{Micros, Units},
     network::NetworkId,
+    news::Topic,
     policy::{Controls, Limit, PassRules, Policy},
     reason::Code,
     request::{Authority, Delivery, Status},
@@ -61,6 +64,9 @@ pub enum Event<'a> {
     },
     DeviceRemoved {
         device: &'a DeviceId,
+    },
+    NewsMuted {
+        topics: &'a BTreeSet<Topic>,
     },
     AgentCreated {
         agent: &'a AgentId,

@@ -73,6 +73,8 @@ pub struct Usage {
     pub day: Micros,
     pub month: Micros,
     pub payments_this_minute: u32,
+    /// The part of both that is not collected yet.
+    pub reserved: Micros,
 }
 
 impl Budget {
@@ -82,6 +84,7 @@ impl Budget {
             day: with_reserved(self.settled_today),
             month: with_reserved(self.settled_this_month),
             payments_this_minute: self.pace.count(now),
+            reserved: self.reserved,
         }
     }
 

@@ -33,6 +33,11 @@ pub struct Approval {
 pub enum Intent<'a> {
     SignIn,
     Approve(&'a Approval),
+    /// The digest of `Approve` for each request of a burst.
+    ApproveAll(&'a [B256]),
+    /// A keyed digest of its address.
+    AddTopic(B256),
+    PairApp,
     SetPolicy {
         agent: &'a AgentId,
         policy: &'a Policy,
@@ -100,7 +105,14 @@ impl Intent<'_> {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Evidence {
     /// With the public key that it was checked against, so that a receipt can check it again.
-    Passkey { nonce: B256, assertion: serde_json::Value, credential: serde_json::Value },
+    Passkey {
+        nonce: B256,
+        assertion: serde_json::Value,
+        credential: serde_json::Value,
+        /// Set when the assertion is over `ApproveAll` of these.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        burst: Vec<B256>,
+    },
     /// A signed-in session with no passkey. Only the sandbox accepts it.
     Session,
     /// A test control. Only the sandbox accepts it.

@@ -96,6 +96,13 @@ impl Micros {
     }
 }
 
+/// Saturates, as [`Micros::saturating_add`] does.
+impl std::iter::Sum for Micros {
+    fn sum<I: Iterator<Item = Self>>(values: I) -> Self {
+        values.fold(Self::ZERO, Self::saturating_add)
+    }
+}
+
 impl FromStr for Micros {
     type Err = DecimalError;
 

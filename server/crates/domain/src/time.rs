@@ -38,6 +38,11 @@ impl Timestamp {
         Self(self.0 - self.0 % millis(DAY))
     }
 
+    /// `2030-01-31`, in UTC.
+    pub fn date(self) -> String {
+        self.to_string().chars().take(10).collect()
+    }
+
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis((self.0 - earlier.0).max(0).unsigned_abs())

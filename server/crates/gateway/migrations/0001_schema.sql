@@ -21,6 +21,8 @@ CREATE TABLE holders (
     email TEXT UNIQUE,
     -- The provider's account that can sign in.
     subject TEXT UNIQUE,
+    -- The kinds of news that the holder does not want.
+    muted TEXT NOT NULL DEFAULT '[]',
     sealed_phrase BYTEA NOT NULL,
     audit_sequence BIGINT NOT NULL,
     audit_hash BYTEA NOT NULL,
@@ -87,11 +89,25 @@ CREATE INDEX sessions_by_holder ON sessions (holder_id, id);
 CREATE TABLE devices (
     id TEXT PRIMARY KEY,
     holder_id TEXT NOT NULL REFERENCES holders,
-    endpoint_hash BYTEA NOT NULL,
-    sealed_subscription BYTEA NOT NULL,
+    kind TEXT NOT NULL,
+    -- Both null once its service has said that it is gone. The row stays, so that the device can subscribe again.
+    address_hash BYTEA,
+    sealed_channel BYTEA,
     name TEXT NOT NULL,
     created_at BIGINT NOT NULL,
-    UNIQUE (holder_id, endpoint_hash)
+    sent_at BIGINT,
+    received_at BIGINT,
+    -- Why the latest push was not taken.
+    problem TEXT,
+    UNIQUE (holder_id, address_hash)
+);
+
+-- News that is not to be repeated yet.
+CREATE TABLE news (
+    holder_id TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    quiet_until BIGINT NOT NULL,
+    PRIMARY KEY (holder_id, subject)
 );
 
 -- Agents and OAuth
@@ -135,6 +151,11 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_by_holder ON agents (holder_id, id);
 CREATE INDEX agents_by_client ON agents (client_id);
+
+CREATE TABLE agent_uses (
+    agent_id TEXT PRIMARY KEY,
+    at BIGINT NOT NULL
+);
 
 -- Each policy that an agent has been under, its own tightening included, for receipts.
 CREATE TABLE policy_revisions (
@@ -282,10 +303,11 @@ CREATE TABLE requests (
     -- Null for a withdrawal.
     agent_id TEXT,
     fingerprint BYTEA NOT NULL,
-    -- The three columns below are derived from the document, for the indexes.
+    -- The four columns below are derived from the document, for the indexes.
     waits_until BIGINT,
     absorbs_retries_until BIGINT,
     paid_undelivered_at BIGINT,
+    refused_at BIGINT,
     -- The request with its terms, steps and attempts, as JSON.
     document TEXT NOT NULL
 );
@@ -293,6 +315,7 @@ CREATE INDEX requests_by_holder ON requests (holder_id, id);
 CREATE INDEX requests_by_agent ON requests (agent_id, id);
 CREATE INDEX requests_waiting ON requests (holder_id, agent_id) WHERE waits_until IS NOT NULL;
 CREATE INDEX requests_undelivered ON requests (holder_id, paid_undelivered_at) WHERE paid_undelivered_at IS NOT NULL;
+CREATE INDEX requests_refused ON requests (agent_id, refused_at) WHERE refused_at IS NOT NULL;
 CREATE INDEX requests_absorbing ON requests (agent_id, fingerprint, absorbs_retries_until)
     WHERE absorbs_retries_until IS NOT NULL;
 
@@ -355,6 +378,24 @@ CREATE TABLE acquaintances (
     fact TEXT NOT NULL,
     PRIMARY KEY (holder_id, fact)
 );
+
+-- What has settled, by the day in UTC.
+CREATE TABLE outlays (
+    holder_id TEXT NOT NULL,
+    day BIGINT NOT NULL,
+    realm TEXT NOT NULL,
+    -- Empty for the holder's own withdrawals.
+    agent_id TEXT NOT NULL,
+    payee TEXT NOT NULL,
+    payee_name TEXT NOT NULL,
+    payments BIGINT NOT NULL,
+    value BIGINT NOT NULL,
+    unasked_value BIGINT NOT NULL,
+    last_at BIGINT NOT NULL,
+    last_value BIGINT NOT NULL,
+    PRIMARY KEY (holder_id, day, realm, agent_id, payee)
+);
+CREATE INDEX outlays_by_payee ON outlays (holder_id, payee, realm, last_at);
 
 CREATE TABLE leases (
     id TEXT PRIMARY KEY,
@@ -424,8 +465,9 @@ CREATE TABLE chain_cursors (
 
 CREATE TABLE jobs (
     id TEXT PRIMARY KEY,
+    lane TEXT NOT NULL,
     task TEXT NOT NULL,
     run_at BIGINT NOT NULL,
     tries BIGINT NOT NULL
 );
-CREATE INDEX jobs_by_time ON jobs (run_at);
+CREATE INDEX jobs_by_time ON jobs (lane, run_at);

@@ -7,12 +7,13 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     Operator, Result, Settings, Visitor, Workers,
+    agents::Uses,
     db::{Database, Db},
     holders::{Keyring, Provider, RelyingParty},
     ledger::Queues,
     networks::{Monitors, Prices},
     outbound::Transport,
-    push::Vapid,
+    push::{Apns, Vapid},
     relayer::Relayer,
     seams::{Clock, Entropy, Presence, Seams},
     secrets::{MasterKey, Vault},
@@ -31,6 +32,8 @@ pub(crate) struct Core {
     pub relying_party: RelyingParty,
     pub provider: Option<Provider>,
     pub vapid: Vapid,
+    pub apns: Option<Apns>,
+    pub uses: Uses,
     pub relayer: Relayer,
     pub monitors: Monitors,
     pub prices: Prices,
@@ -67,6 +70,8 @@ impl Gateway {
                 .map(|provider| Provider::new(provider, &settings.public_url))
                 .transpose()?,
             vapid: Vapid::new(&vault, &settings)?,
+            apns: settings.apns.as_ref().map(Apns::new).transpose()?,
+            uses: Uses::default(),
             relayer: Relayer::new(&vault, &settings.networks)?,
             monitors: Monitors::new(&settings.networks, &seams.chains)?,
             keyring: Keyring::default(),

@@ -13,6 +13,7 @@ use url::Url;
 use crate::{
     holders::{Holder, ProviderSettings},
     oauth::Document,
+    push::ApnsSettings,
     relayer::RelayerLimits,
 };
 
@@ -28,6 +29,7 @@ pub struct Settings {
     pub allowed_emails: BTreeSet<String>,
     /// How a push service can reach the operator: a `mailto:` or https address.
     pub push_contact: Option<String>,
+    pub apns: Option<ApnsSettings>,
 }
 
 /// Which OAuth clients can connect.
@@ -52,6 +54,7 @@ impl Settings {
             provider: None,
             allowed_emails: BTreeSet::new(),
             push_contact: None,
+            apns: None,
         }
     }
 

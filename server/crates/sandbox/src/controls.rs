@@ -221,9 +221,16 @@ async fn approve(State(sandbox): Shared, Path(id): Path<RequestId>, Body(body): 
     Ok(Json(summary(&holder.approve(&id, digest, body.lease, Proof::TestControl).await?)))
 }
 
-async fn decline(State(sandbox): Shared, Path(id): Path<RequestId>) -> Answer {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Declining {
+    #[serde(default)]
+    note: String,
+}
+
+async fn decline(State(sandbox): Shared, Path(id): Path<RequestId>, Body(body): Body<Declining>) -> Answer {
     let (holder, id) = find(&sandbox, id).await?;
-    Ok(Json(summary(&holder.decline(&id).await?)))
+    Ok(Json(summary(&holder.decline(&id, &body.note).await?)))
 }
 
 async fn set_controls(State(sandbox): Shared, Body(fields): Body<Map<String, Value>>) -> Answer {

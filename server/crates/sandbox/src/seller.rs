@@ -170,6 +170,9 @@ impl Seller {
         };
         let intent = PaymentIntent::from(&sale);
         match sale.state {
+            SaleState::Succeeded { at, .. } if self.tokens.is_spent(at) => {
+                self.payment_required(PRICE, uri, headers, "credential_invalid")
+            }
             SaleState::Succeeded { .. } => {
                 deliver("x-payment-response", json!(sale.transaction()), json!(sale.known_payer()))
             }

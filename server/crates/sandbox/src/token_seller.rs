@@ -3,6 +3,7 @@
 use purser_domain::{
     money::Units,
     sale::{Sale, SaleState},
+    time::{MINUTE, Timestamp},
 };
 use purser_gateway::{Error, Gateway, Result, merchants::OwnedMerchant, sales::NewSale, secrets::hash_token};
 use serde_json::{Value, json};
@@ -38,6 +39,11 @@ impl TokenSeller {
             "asset": token::contract().to_string(),
             "extra": { "merchantId": merchant.id },
         })
+    }
+
+    /// A lost answer can be fetched again for a while. After that, a paid token buys nothing more.
+    pub fn is_spent(&self, paid_at: Timestamp) -> bool {
+        self.0.now().since(paid_at) > MINUTE * 10
     }
 
     /// The token names the purchase, so an agent that comes back with it after an approval gets what it paid for.

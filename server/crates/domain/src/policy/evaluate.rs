@@ -115,9 +115,9 @@ pub fn evaluate(purpose: &Purpose, terms: &Terms, situation: &Situation) -> Deci
             situation.leases.iter().find(|lease| lease.covers(purpose, terms, situation.mandate.now))
     {
         Decision { verdict: Verdict::Allow, reasons: Vec::new(), lease: Some(lease.id.clone()) }
-    } else if situation.waiting >= MAX_WAITING {
+    } else if situation.waiting >= MAX_WAITING && !matches!(purpose, Purpose::Withdrawal { .. }) {
         let message = format!(
-            "{MAX_WAITING} requests like this one already wait for an answer. Cancel some, or wait until they are answered."
+            "{MAX_WAITING} requests like this one already wait for an answer. Wait until some are answered or cancelled."
         );
         Decision::new(Verdict::Refuse, vec![Code::TooManyWaiting.because(message)])
     } else {

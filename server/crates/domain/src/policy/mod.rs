@@ -5,6 +5,7 @@ mod evaluate;
 mod lease;
 mod pass;
 mod payees;
+mod rehearsal;
 #[cfg(test)]
 mod tests;
 mod tightening;
@@ -16,6 +17,7 @@ pub use evaluate::{Cover, Decision, Familiarity, Mandate, Situation, Verdict, ev
 pub use lease::{Lease, LeaseTerms};
 pub use pass::{PassRules, PassState};
 pub use payees::{BadPayee, Payee, Payees, Site};
+pub use rehearsal::{Rehearsal, Share, rehearse};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use tightening::{CannotTighten, Limit, Tightening};

@@ -42,6 +42,14 @@ pub enum Payee {
     Merchant(MerchantId),
 }
 
+impl Payee {
+    /// Whom a payment to `address` is for, as its holder knows them.
+    pub fn of(purpose: &Purpose, address: Address) -> Self {
+        let merchant = purpose.merchant().map(|sale| Self::Merchant(sale.merchant));
+        purpose.site().cloned().map(Self::Site).or(merchant).unwrap_or(Self::Address(address))
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "“{0}” is not a site (such as api.example.com), an address (0x and 40 hexadecimal digits) or a merchant id"

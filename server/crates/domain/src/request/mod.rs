@@ -21,15 +21,16 @@ use crate::{
     ids::{AgentId, LeaseId, RequestId, WalletId},
     intent::{Approval, Evidence},
     money::{Currency, Micros, Units},
-    network::NetworkId,
-    policy::LeaseTerms,
-    reason::Reason,
+    network::{NetworkId, Realm},
+    policy::{LeaseTerms, Payee},
+    reason::{Code, Reason},
     terms::{Purpose, Terms, Transfer},
     time::{DAY, MINUTE, Timestamp},
 };
 
 /// How long after an approval an identical purchase is taken for a retry.
 const RETRY_WINDOW: Duration = MINUTE.saturating_mul(10);
+const MAX_MOMENTS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -148,7 +149,13 @@ pub struct Request {
     /// SHA-256 of what was delivered. It outlasts the content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     content_hash: Option<B256>,
+    #[serde(default)]
+    timeline: Vec<Moment>,
 }
+
+/// When a request came to stand so, in milliseconds. It is stored as an array, since every payment has several.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Moment(i64, Status, Delivery);
 
 /// The seller has accepted the payment and will grant later.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -174,6 +181,58 @@ impl Request {
 
     pub fn reasons(&self) -> &[Reason] {
         &self.reasons
+    }
+
+    pub fn is_because(&self, code: Code) -> bool {
+        self.reasons.iter().any(|reason| reason.code == code)
+    }
+
+    /// Whether it was refused for something that its agent's policy could allow.
+    pub fn is_refused_by_policy(&self) -> bool {
+        self.status() == Status::Rejected && self.reasons.iter().any(|reason| reason.code.is_in_policy())
+    }
+
+    /// Each way that it has stood, the oldest first.
+    pub fn timeline(&self) -> impl Iterator<Item = (Timestamp, Status, Delivery)> {
+        self.timeline
+            .iter()
+            .map(|Moment(at, status, delivery)| (Timestamp::from_millis(*at), *status, *delivery))
+    }
+
+    /// Carries the timeline on from `before`, adding how the request now stands if that is new.
+    pub fn stamp(&mut self, before: Option<&Self>, now: Timestamp) {
+        self.timeline = before.map(|before| before.timeline.clone()).unwrap_or_default();
+        let standing = (self.status(), self.delivery);
+        if self.timeline.last().is_none_or(|Moment(_, status, delivery)| (*status, *delivery) != standing) {
+            self.timeline.truncate(MAX_MOMENTS - 1);
+            self.timeline.push(Moment(now.millis(), standing.0, standing.1));
+        }
+    }
+
+    /// Whether both are one agent's purchases from one seller, paid the same way.
+    pub fn is_in_burst_with(&self, other: &Self) -> bool {
+        let route = |request: &Self| {
+            let (ask, transfer) = (&request.ask, &request.terms()?.transfer);
+            let payee = ask.purpose.payee_name().map(|_| Payee::of(&ask.purpose, transfer.payee))?;
+            Some((
+                ask.agent.clone(),
+                payee,
+                Transfer { amount: transfer.amount.with_units(Units::ZERO), ..transfer.clone() },
+            ))
+        };
+        route(self).is_some_and(|ours| Some(ours) == route(other))
+    }
+
+    /// For people: in the account currency where there is a price.
+    pub fn price(&self, currency: Currency) -> String {
+        let show = |(transfer, value): (&Transfer, Option<Micros>)| {
+            value.map_or_else(|| transfer.amount.to_string(), |value| currency.show(value))
+        };
+        self.payment().map_or_else(|| "No price".into(), show)
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.terms().is_some_and(|terms| terms.transfer.realm == Realm::Test)
     }
 
     /// Its reasons, as one text.

@@ -53,6 +53,7 @@ impl Request {
             wake_at: None,
             following: None,
             content_hash: None,
+            timeline: Vec::new(),
         }
     }
 

@@ -88,6 +88,13 @@ pub struct Sale {
     pub refunds: Vec<Refund>,
 }
 
+impl Refund {
+    /// A refund counts from when it is asked for, until it can no longer be made.
+    pub fn is_live(&self) -> bool {
+        !matches!(self.status, Status::Failed | Status::Rejected | Status::Expired | Status::Cancelled)
+    }
+}
+
 impl Sale {
     pub fn decline(&mut self, decline: Decline) {
         (self.state, self.payment, self.last_decline) = (SaleState::Open, None, Some(decline));
@@ -109,7 +116,7 @@ impl Sale {
     /// Takes its state from the request that pays it.
     pub fn follow(&mut self, request: &Request, now: Timestamp) {
         let canceled = |reason| SaleState::Canceled { at: now, reason: Some(reason) };
-        let was_declined = request.reasons().iter().any(|reason| reason.code == Code::Declined);
+        let was_declined = request.is_because(Code::Declined);
         self.state = match (request.status(), request.expires_at(), request.landing()) {
             _ if matches!(self.state, SaleState::Canceled { .. }) => return,
             (_, Some(expires_at), _) => SaleState::AwaitingPayer { expires_at },
@@ -137,21 +144,18 @@ impl Sale {
         self.refunds.sort_by(|a, b| a.request.cmp(&b.request));
     }
 
-    fn refund_total(&self, counts: impl Fn(Status) -> bool) -> Units {
-        let counted = self.refunds.iter().filter(|refund| counts(refund.status));
+    fn refund_total(&self, counts: impl Fn(&Refund) -> bool) -> Units {
+        let counted = self.refunds.iter().filter(|refund| counts(refund));
         Units(counted.fold(0, |sum, refund| sum.saturating_add(refund.units.0)))
     }
 
     pub fn refunded(&self) -> Units {
-        self.refund_total(|status| status == Status::Settled)
+        self.refund_total(|refund| refund.status == Status::Settled)
     }
 
-    /// A refund counts from when it is asked for, until it can no longer be made.
     pub fn refundable(&self) -> Units {
-        let is_live = |status| {
-            !matches!(status, Status::Failed | Status::Rejected | Status::Expired | Status::Cancelled)
-        };
-        self.taken_at().map_or(Units::ZERO, |_| self.amount.units.saturating_sub(self.refund_total(is_live)))
+        self.taken_at()
+            .map_or(Units::ZERO, |_| self.amount.units.saturating_sub(self.refund_total(Refund::is_live)))
     }
 
     /// When it began to count against its terminal's cap, if it does.

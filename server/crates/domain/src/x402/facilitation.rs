@@ -47,8 +47,7 @@ struct Fields {
 pub fn read_payment(
     payment: &Value,
     requirements: &Value,
-    (network, payout): (&Network, Address),
-    now: Timestamp,
+    network: &Network,
 ) -> Result<(SignedAuthorization, Amount), Invalid> {
     let version = match payment.get("x402Version").and_then(Value::as_u64) {
         Some(1) => Version::V1,
@@ -78,31 +77,14 @@ pub fn read_payment(
         (seconds(signed.valid_after), seconds(signed.valid_before));
     let is_enough =
         signed.value == offer.amount.units || (version == Version::V1 && signed.value > offer.amount.units);
-    let rules = [
-        (
-            offer.payee == payout && signed.to == payout,
-            "invalid_exact_evm_recipient_mismatch",
-            "Only payments to this merchant's payout address are settled.",
-        ),
-        (
-            is_enough,
+    if offer.payee != signed.to {
+        return Err(recipient_mismatch());
+    }
+    if !is_enough {
+        return Err(Invalid::new(
             "invalid_exact_evm_payload_authorization_value_mismatch",
             "The authorization is not for the amount required.",
-        ),
-        (
-            valid_after_seconds <= now.seconds(),
-            "invalid_exact_evm_payload_authorization_valid_after",
-            "The authorization is not valid yet.",
-        ),
-        (
-            (now.seconds() + SETTLEMENT_SECONDS..=(now + HOUR * 25).seconds())
-                .contains(&valid_before_seconds),
-            "invalid_exact_evm_payload_authorization_valid_before",
-            "The authorization must expire in from 6 seconds to 25 hours.",
-        ),
-    ];
-    if let Some((_, code, message)) = rules.into_iter().find(|(holds, ..)| !holds) {
-        return Err(Invalid::new(code, message));
+        ));
     }
     let token = network.asset(&offer.amount.symbol).and_then(|asset| asset.token.as_ref());
     let authorization = SignedAuthorization {
@@ -119,4 +101,36 @@ pub fn read_payment(
         signature,
     };
     Ok((authorization, offer.amount.with_units(signed.value)))
+}
+
+fn recipient_mismatch() -> Invalid {
+    Invalid::new(
+        "invalid_exact_evm_recipient_mismatch",
+        "Only payments to this merchant's payout address are settled.",
+    )
+}
+
+/// What must hold to begin settling. A payment that has begun is answered for even once these no longer do.
+pub fn check_new_payment(
+    signed: &SignedAuthorization,
+    payout: Address,
+    now: Timestamp,
+) -> Result<(), Invalid> {
+    if signed.to != payout {
+        Err(recipient_mismatch())
+    } else if signed.valid_after_seconds > now.seconds() {
+        Err(Invalid::new(
+            "invalid_exact_evm_payload_authorization_valid_after",
+            "The authorization is not valid yet.",
+        ))
+    } else if !(now.seconds() + SETTLEMENT_SECONDS..=(now + HOUR * 25).seconds())
+        .contains(&signed.valid_before_seconds)
+    {
+        Err(Invalid::new(
+            "invalid_exact_evm_payload_authorization_valid_before",
+            "The authorization must expire in from 6 seconds to 25 hours.",
+        ))
+    } else {
+        Ok(())
+    }
 }

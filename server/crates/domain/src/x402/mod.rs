@@ -8,7 +8,7 @@ mod payment;
 pub(crate) mod tests;
 
 pub use challenge::{Challenge, ChallengeError};
-pub use facilitation::{Invalid, SETTLEMENT_SECONDS, read_payment};
+pub use facilitation::{Invalid, SETTLEMENT_SECONDS, check_new_payment, read_payment};
 pub use offer::{Offer, Payable};
 pub use payment::{Echo, Mismatch, SignedAuthorization};
 use serde::{Deserialize, Serialize};

@@ -59,6 +59,11 @@ impl HolderHandle {
         Ok(query.all(&self.core.db).await?.into_iter().map(entry).collect())
     }
 
+    pub async fn is_key(&self, id: &AgentId) -> Result<bool> {
+        let query = sql!("SELECT pass_id FROM agents WHERE holder_id = $1 AND id = $2", &self.holder.id, id);
+        Ok(query.optional::<Option<PassId>>(&self.core.db).await?.flatten().is_some())
+    }
+
     /// An agent that carries one bearer token instead of going through OAuth.
     pub async fn create_agent(
         &self,

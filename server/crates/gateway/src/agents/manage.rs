@@ -4,6 +4,7 @@ use purser_domain::{
     audit::Event,
     ids::AgentId,
     intent::{Evidence, Intent},
+    news::Topic,
     policy::Policy,
     sanitize,
 };
@@ -16,6 +17,7 @@ use crate::{
     holders::Proof,
     ledger::{Command, Locked},
     oauth::Connection,
+    push::{self, News},
 };
 
 pub(crate) async fn insert(
@@ -39,6 +41,9 @@ pub(crate) async fn insert(
     .await?;
     Agent::locked(lock, &id).await?.revise(lock).await?;
     lock.record(&Event::AgentCreated { agent: &id, client, policy, evidence })?;
+    let body = format!("“{name}” is connected. If that was not you, revoke it now.");
+    push::tell(lock, vec![News::new(Topic::Access, &id, "A new agent", body, format!("/agents/{id}"))])
+        .await?;
     Ok(id)
 }
 
@@ -55,6 +60,16 @@ impl HolderHandle {
 
     pub async fn spending_of(&self, agent: &Agent) -> Result<Spending> {
         self.core.usage(agent.id.as_str()).await
+    }
+
+    pub async fn spending_of_each(&self, agents: &[Agent]) -> Result<Vec<Spending>> {
+        self.core.usages(&agents.iter().map(|agent| agent.id.as_str()).collect::<Vec<_>>()).await
+    }
+
+    /// Pausing takes one tap. Resuming widens the policy, so it needs a passkey.
+    pub async fn set_spending(&self, id: &AgentId, spending: bool, proof: Proof) -> Result<()> {
+        let agent = self.agent(id).await?;
+        self.set_policy(id, agent.policy_revision, &Policy { spending, ..agent.granted }, proof).await
     }
 
     /// The closed policy, over every wallet and network.
@@ -87,9 +102,10 @@ impl HolderHandle {
         if agent.policy_revision != revision || agent.revoked_at.is_some() {
             return Err(STALE);
         }
-        self.check_policy(policy).await?;
+        policy.check().map_err(Error::invalid)?;
         let mut evidence = None;
         if policy.widens(&agent.granted) {
+            self.check_policy(policy).await?;
             evidence = Some(self.prove(&Intent::SetPolicy { agent: id, policy }, proof).await?);
         }
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;

@@ -3,8 +3,10 @@
 mod access;
 mod leases;
 mod manage;
+mod rehearse;
 mod scope;
 mod tighten;
+mod uses;
 
 pub use access::Access;
 pub(crate) use leases::end_leases;
@@ -14,7 +16,9 @@ use purser_domain::{
     policy::{Policy, Tightening},
     time::Timestamp,
 };
+pub use rehearse::MOST_REHEARSED;
 pub use scope::Spending;
+pub(crate) use uses::Uses;
 
 use crate::{
     AgentHandle, Error, Result, Settings, Visitor,
@@ -141,10 +145,11 @@ impl Visitor {
             hash_token(bearer),
             self.now()
         );
-        Ok(select(query, &self.core.db)
-            .await?
-            .pop()
-            .filter(|agent| self.settings().admits(&agent.holder))
-            .map(|agent| AgentHandle { core: self.core.clone(), agent: agent.into() }))
+        let agent =
+            select(query, &self.core.db).await?.pop().filter(|agent| self.settings().admits(&agent.holder));
+        if let Some(agent) = &agent {
+            self.core.note_use(&agent.id).await;
+        }
+        Ok(agent.map(|agent| AgentHandle { core: self.core.clone(), agent: agent.into() }))
     }
 }

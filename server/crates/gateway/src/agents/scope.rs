@@ -27,24 +27,32 @@ impl Spending {
 
 impl Core {
     pub(crate) async fn usage(&self, scope: &str) -> Result<Spending> {
-        let [spending] = self.usages([scope]).await?;
-        Ok(spending)
+        Ok(self.usages(&[scope]).await?.pop().unwrap_or_default())
     }
 
-    async fn usages<const N: usize>(&self, scopes: [&str; N]) -> Result<[Spending; N]> {
-        let now = self.now();
-        let budgets = budgets::load(&self.db, &scopes, now).await?;
-        let usage = |scope: &str, realm| {
-            budgets.get(&(scope.to_owned(), realm)).map(|budget| budget.usage(now)).unwrap_or_default()
-        };
-        Ok(scopes.map(|scope| Spending { main: usage(scope, Realm::Main), test: usage(scope, Realm::Test) }))
+    pub(super) async fn usages(&self, scopes: &[&str]) -> Result<Vec<Spending>> {
+        let (now, mut all) = (self.now(), Vec::new());
+        for scopes in scopes.chunks(256) {
+            let budgets = budgets::load(&self.db, scopes, now).await?;
+            let usage = |scope: &str, realm| {
+                budgets.get(&(scope.to_owned(), realm)).map(|budget| budget.usage(now)).unwrap_or_default()
+            };
+            all.extend(
+                scopes.iter().map(|scope| Spending {
+                    main: usage(scope, Realm::Main),
+                    test: usage(scope, Realm::Test),
+                }),
+            );
+        }
+        Ok(all)
     }
 }
 
 impl AgentHandle {
     /// The agent's own spending, and its holder's, which the operator's ceilings bound.
     pub async fn spending(&self) -> Result<[Spending; 2]> {
-        self.core.usages([self.agent.id.as_str(), self.agent.holder.id.as_str()]).await
+        let both = self.core.usages(&[self.agent.id.as_str(), self.agent.holder.id.as_str()]).await?;
+        both.try_into().map_err(|_| Error::internal("a budget was not loaded"))
     }
 
     /// All the agent's wallets, or only the one named.

@@ -1,10 +1,10 @@
-//! One-time links: to make an account, or to recover one. Each is used up only when that has been done.
+//! One-time links: to make an account, to recover one, or to pair an app. Each is used up only when that has been done.
 
 use std::time::Duration;
 
 use purser_domain::{
     ids::HolderId,
-    time::{DAY, HOUR},
+    time::{DAY, HOUR, MINUTE},
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,12 +21,13 @@ pub(super) const DEAD: Error =
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Link {
+pub(crate) enum Link {
     FirstHolder,
     Invitation,
     /// For someone on the allowlist who has just signed in with the provider, and has no account.
     Allowlisted(Identity),
     Recovery(HolderId),
+    Pairing(HolderId),
 }
 
 impl Link {
@@ -36,13 +37,24 @@ impl Link {
             Self::Invitation => ("welcome", DAY * 7),
             Self::Allowlisted(_) => ("welcome", HOUR),
             Self::Recovery(_) => ("recover", DAY),
+            Self::Pairing(_) => ("pair", MINUTE * 10),
         }
     }
 
-    /// Returns the link's URL. Only invitations can be out several at a time; any other replaces its like.
+    /// Returns the link's URL.
     pub async fn issue(&self, core: &Core, tx: &mut Tx) -> Result<String> {
+        Ok(format!(
+            "{}/{}/{}",
+            core.settings.public_url,
+            self.page_and_lifetime().0,
+            self.store(core, tx).await?.expose()
+        ))
+    }
+
+    /// Only invitations can be out several at a time; any other replaces its like.
+    pub async fn store(&self, core: &Core, tx: &mut Tx) -> Result<Token> {
         let (token, purpose) = (Token::new("pin", &*core.entropy), serde_json::to_string(self)?);
-        let (page, lifetime) = self.page_and_lifetime();
+        let (_, lifetime) = self.page_and_lifetime();
         if !matches!(self, Self::Invitation) {
             self.withdraw(tx).await?;
         }
@@ -54,7 +66,7 @@ impl Link {
         )
         .execute(tx)
         .await?;
-        Ok(format!("{}/{page}/{}", core.settings.public_url, token.expose()))
+        Ok(token)
     }
 
     pub async fn withdraw(&self, tx: &mut Tx) -> Result<()> {

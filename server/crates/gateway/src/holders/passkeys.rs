@@ -3,6 +3,8 @@
 use purser_domain::{
     audit::Event,
     intent::{Evidence, Intent},
+    news::Topic,
+    sha256,
     time::Timestamp,
 };
 use webauthn_rs_core::proto::Credential;
@@ -12,6 +14,7 @@ use crate::{
     Caller, Error, HolderHandle, Result,
     db::{Json, sql},
     ledger::Locked,
+    push::{self, News},
 };
 
 const LAST: Error = Error::Conflict("This is your only passkey. Add another before you remove it.");
@@ -49,6 +52,15 @@ pub(super) async fn insert(lock: &mut Locked, credential: &Credential, caller: &
     if inserted.execute(&mut lock.tx).await? == 0 {
         return Err(Error::Conflict("That passkey is already in use."));
     }
+    let body = format!("It was made in {}. If that was not you, remove it now.", caller.browser());
+    let news = News::new(
+        Topic::Access,
+        hex::encode(sha256(&credential.cred_id)),
+        "A passkey was added",
+        body,
+        "/settings/sign-in",
+    );
+    push::tell(lock, vec![news]).await?;
     lock.record(&Event::PasskeyAdded { credential: &hex::encode(&credential.cred_id) })
 }
 
@@ -84,6 +96,11 @@ impl HolderHandle {
                         nonce,
                         assertion: credential,
                         credential: serde_json::to_value(passkey)?,
+                        burst: if let Intent::ApproveAll(digests) = intent {
+                            digests.to_vec()
+                        } else {
+                            Vec::new()
+                        },
                     })
                 } else {
                     Err(NOT_YOURS)
@@ -142,7 +159,7 @@ impl HolderHandle {
         sql!("DELETE FROM sessions WHERE holder_id = $1 AND token_hash <> $2", &self.holder.id, current)
             .execute(&mut lock.tx)
             .await?;
-        crate::push::remove_all_devices(&mut lock).await?;
+        push::remove_all_devices(&mut lock).await?;
         lock.record(&Event::PasskeyRemoved { credential: id, evidence: &evidence })?;
         lock.commit().await
     }

@@ -62,7 +62,7 @@ impl Visitor {
 
     async fn invitation(&self, token: &str) -> Result<Link> {
         Some(Link::find(&self.core, token).await?)
-            .filter(|link| !matches!(link, Link::Recovery(_)))
+            .filter(|link| matches!(link, Link::FirstHolder | Link::Invitation | Link::Allowlisted(_)))
             .ok_or(DEAD)
     }
 

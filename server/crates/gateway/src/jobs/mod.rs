@@ -23,8 +23,8 @@ use crate::{
 const LEASE: Duration = Duration::from_secs(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 
-static JOBS: Table<4> = Table {
-    insert: "INSERT INTO jobs (id, task, run_at, tries)",
+static JOBS: Table<5> = Table {
+    insert: "INSERT INTO jobs (id, lane, task, run_at, tries)",
     on_conflict: "ON CONFLICT (id) DO UPDATE SET run_at = excluded.run_at, tries = excluded.tries",
 };
 
@@ -36,24 +36,57 @@ pub(crate) enum Task {
         holder: HolderId,
         request: RequestId,
     },
-    /// Tells one device that a request waits.
-    Announce {
+    Push {
         holder: HolderId,
-        request: RequestId,
         device: DeviceId,
+        message: push::Message,
+        made_at: Timestamp,
+    },
+    DailyTotal {
+        holder: HolderId,
+        day: Timestamp,
     },
     Webhook {
         event: EventId,
     },
 }
 
+/// Each lane has workers of its own, so that a slow webhook holds up no payment, and a slow seller no push.
+#[derive(Clone, Copy)]
+pub enum Lane {
+    Payments,
+    Pushes,
+    Webhooks,
+}
+
+impl Lane {
+    pub const ALL: [Self; 3] = [Self::Payments, Self::Pushes, Self::Webhooks];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Payments => "payments",
+            Self::Pushes => "pushes",
+            Self::Webhooks => "webhooks",
+        }
+    }
+}
+
 impl Task {
+    fn lane(&self) -> Lane {
+        match self {
+            Self::Drive { .. } => Lane::Payments,
+            Self::Push { .. } | Self::DailyTotal { .. } => Lane::Pushes,
+            Self::Webhook { .. } => Lane::Webhooks,
+        }
+    }
+
     /// Scheduling a task again moves its job; it never makes a second.
     fn id(&self) -> String {
         match self {
             Self::Drive { request, .. } => request.to_string(),
             Self::Webhook { event } => event.to_string(),
-            Self::Announce { request, device, .. } => format!("{device}:{request}"),
+            Self::Push { device, message, .. } => format!("{device}:{}", message.subject()),
+            Self::DailyTotal { holder, day } => format!("{holder}:{day}"),
         }
     }
 }
@@ -65,7 +98,7 @@ pub(crate) enum Next {
     Retry(Duration),
 }
 
-pub(crate) struct Schedule(Rows<4>);
+pub(crate) struct Schedule(Rows<5>);
 
 impl Default for Schedule {
     fn default() -> Self {
@@ -75,7 +108,7 @@ impl Default for Schedule {
 
 impl Schedule {
     pub fn add(&mut self, task: &Task, at: Timestamp) -> Result<()> {
-        self.0.push(params![task.id(), serde_json::to_string(task)?, at, 0i64]);
+        self.0.push(params![task.id(), task.lane().name(), serde_json::to_string(task)?, at, 0i64]);
         Ok(())
     }
 
@@ -104,22 +137,22 @@ impl Workers {
         Ok(())
     }
 
-    pub async fn claim_jobs(&self, limit: usize) -> Result<Vec<Job>> {
+    pub async fn claim_jobs(&self, lane: Lane, limit: usize) -> Result<Vec<Job>> {
         let now = self.now();
-        let is_due = sql!("SELECT id FROM jobs WHERE run_at <= $1 LIMIT 1", now);
+        let is_due = sql!("SELECT id FROM jobs WHERE lane = $2 AND run_at <= $1 LIMIT 1", now, lane.name());
         if is_due.optional::<String>(&self.core.db).await?.is_none() {
             return Ok(Vec::new());
         }
         let mut tx = self.core.db.begin().await?;
         let claim = if tx.is_postgres() {
-            "WITH due AS MATERIALIZED (SELECT id FROM jobs WHERE run_at <= $1 ORDER BY run_at LIMIT $3 FOR UPDATE SKIP LOCKED)
+            "WITH due AS MATERIALIZED (SELECT id FROM jobs WHERE lane = $4 AND run_at <= $1 ORDER BY run_at LIMIT $3 FOR UPDATE SKIP LOCKED)
              UPDATE jobs SET run_at = $2, tries = tries + 1 WHERE id IN (SELECT id FROM due) RETURNING task, tries"
         } else {
             "UPDATE jobs SET run_at = $2, tries = tries + 1
-             WHERE id IN (SELECT id FROM jobs WHERE run_at <= $1 ORDER BY run_at LIMIT $3) RETURNING task, tries"
+             WHERE id IN (SELECT id FROM jobs WHERE lane = $4 AND run_at <= $1 ORDER BY run_at LIMIT $3) RETURNING task, tries"
         };
         let leased_until = now + LEASE;
-        let claimed = sql!(claim, now, leased_until, limit as u64).all(&mut tx).await?;
+        let claimed = sql!(claim, now, leased_until, limit as u64, lane.name()).all(&mut tx).await?;
         tx.commit().await?;
         Ok(claimed.into_iter().map(|(Json(task), tries)| Job { task, tries, leased_until }).collect())
     }
@@ -128,16 +161,17 @@ impl Workers {
         let next = match &job.task {
             Task::Drive { holder, request } => payments::drive(&self.core, holder, request).await,
             Task::Webhook { event } => webhooks::deliver(&self.core, event).await,
-            Task::Announce { holder, request, device } => {
-                push::announce(&self.core, holder, request, device).await
+            Task::Push { holder, device, message, made_at } => {
+                push::deliver(&self.core, holder, device, message, *made_at).await
             }
+            Task::DailyTotal { holder, day } => push::tell_daily_total(&self.core, holder, *day).await,
         };
         let run_at = match next.as_ref().unwrap_or(&Next::Retry(Duration::ZERO)) {
             Next::Done => None,
             Next::At(at) => Some(*at),
             Next::Retry(at_least) => {
                 let backoff = Duration::from_secs(1 << job.tries.clamp(0, 16));
-                Some(self.now() + backoff.max(*at_least).min(LONGEST_BACKOFF))
+                Some(self.now() + backoff.min(LONGEST_BACKOFF).max(*at_least))
             }
         };
         // If the job was scheduled again while it ran, that stands.
@@ -154,7 +188,10 @@ impl Workers {
 
     /// Runs the jobs that are due to their end, and returns how many there were.
     pub async fn run_jobs_once(&self) -> Result<usize> {
-        let jobs = self.claim_jobs(128).await?;
+        let mut jobs = Vec::new();
+        for lane in Lane::ALL {
+            jobs.extend(self.claim_jobs(lane, 128).await?);
+        }
         join_all(jobs.into_iter().map(|job| self.run_job(job)))
             .await
             .into_iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use purser_domain::{
     address::Address,
-    policy::Familiarity,
+    policy::{Familiarity, Payee},
     terms::{Purpose, Transfer},
 };
 
@@ -19,6 +19,14 @@ pub(super) struct Facts {
     payee: Option<String>,
     /// The site or merchant, and it at this address.
     site: Option<[String; 2]>,
+}
+
+/// The site or address that a stored fact is about, unless it pairs the two.
+pub(crate) fn subject_of(fact: &str) -> Option<Payee> {
+    match fact.split(' ').collect::<Vec<_>>().as_slice() {
+        [_, "site" | "payee", subject] => subject.parse().ok(),
+        _ => None,
+    }
 }
 
 impl Facts {

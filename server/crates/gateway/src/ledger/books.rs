@@ -38,8 +38,8 @@ pub(super) struct Books<'a> {
     pub holder: Holder,
     pub now: Timestamp,
     pub agents: BTreeMap<AgentId, Agent>,
-    /// How many of each agent's requests wait for the holder.
-    pub waiting: BTreeMap<Option<AgentId>, u32>,
+    /// How many of each agent's requests wait for the holder, and until when the newest does.
+    pub waiting: BTreeMap<Option<AgentId>, (u32, Timestamp)>,
     pub keys: BTreeMap<String, (RequestId, B256)>,
     pub requests: BTreeMap<RequestId, Request>,
     pub budgets: BTreeMap<BudgetKey, Budget>,
@@ -257,11 +257,11 @@ impl<'a> Books<'a> {
             return Ok(());
         }
         let waiting = sql!(
-            "SELECT agent_id, COUNT(*) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
+            "SELECT agent_id, COUNT(*), MAX(waits_until) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
             &self.holder.id
         );
         let count =
-            |(agent, count): (Option<AgentId>, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
+            |(agent, count, until): (_, i64, _)| (agent, (u32::try_from(count).unwrap_or(u32::MAX), until));
         self.waiting = waiting.all(&mut *tx).await?.into_iter().map(count).collect();
         let facts: Vec<String> = needs.facts.into_iter().collect();
         for facts in facts.chunks(256) {
@@ -291,11 +291,26 @@ pub(crate) async fn preview(
     core: &Core,
     holder: &HolderId,
     ask: &Ask,
-    stored: Option<&Request>,
     candidates: &[Candidate],
 ) -> Result<Vec<Decision>> {
     let books = glance(core, holder, ask, candidates).await?;
-    candidates.iter().map(|candidate| books.judge(ask, candidate, stored)).collect()
+    candidates.iter().map(|candidate| books.judge(ask, candidate, None)).collect()
+}
+
+/// What the policy would say to each request of one burst, taken alone.
+pub(crate) async fn preview_burst(
+    core: &Core,
+    holder: &HolderId,
+    burst: &[Request],
+    read: &Candidate,
+) -> Result<Vec<Option<Decision>>> {
+    let Some(first) = burst.first() else { return Ok(Vec::new()) };
+    let books = glance(core, holder, &first.ask, std::slice::from_ref(read)).await?;
+    let judge = |request: &Request| {
+        let candidate = request.terms().and_then(|terms| read.for_sibling(terms));
+        candidate.map(|candidate| books.judge(&request.ask, &candidate, Some(request))).transpose()
+    };
+    burst.iter().map(judge).collect()
 }
 
 /// Why the request's agent no longer stands, if it does not.

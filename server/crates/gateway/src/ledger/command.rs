@@ -98,7 +98,8 @@ pub(crate) struct Outlook {
 
 pub(crate) enum Change {
     Approve(Box<Approving>),
-    Decline,
+    /// With the holder's note for the agent.
+    Decline(Option<String>),
     Cancel,
     /// The merchant no longer wants the payment that is waiting.
     CancelSale(Option<Cancellation>),

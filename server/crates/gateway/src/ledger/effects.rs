@@ -32,9 +32,10 @@ impl Books<'_> {
         Ok(())
     }
 
-    pub fn put(&mut self, after: Request) -> Result<()> {
+    pub fn put(&mut self, mut after: Request) -> Result<()> {
         let id = after.id().clone();
         let before = self.requests.remove(&id);
+        after.stamp(before.as_ref(), self.now);
         let steps_before = before.as_ref().map_or(&[][..], Request::steps);
         for index in 0..steps_before.len().max(after.steps().len()) {
             let (old, new) = (steps_before.get(index), after.steps().get(index));
@@ -45,14 +46,8 @@ impl Books<'_> {
             }
         }
 
-        let (was_waiting, is_waiting) =
-            (before.as_ref().and_then(Request::expires_at).is_some(), after.expires_at().is_some());
-        let waiting = self.waiting.entry(after.ask.agent.clone()).or_default();
-        *waiting = waiting.saturating_add(is_waiting.into()).saturating_sub(was_waiting.into());
-        // A holder who is withdrawing is already looking.
-        if is_waiting && !was_waiting && !matches!(after.ask.purpose, Purpose::Withdrawal { .. }) {
-            self.writes.to_announce.insert(id.clone());
-        }
+        self.note_waiting(before.as_ref(), &after);
+        self.note_news(before.as_ref(), &after)?;
         if before.as_ref().and_then(Request::wake_at) != after.wake_at() {
             self.writes.rescheduled.insert(id.clone());
         }
@@ -66,6 +61,7 @@ impl Books<'_> {
     /// Takes the step's old state off the books and puts its new one on.
     fn move_money(&mut self, request: &Request, old: Option<&Step>, new: Option<&Step>) -> Result<()> {
         let Some(transfer) = new.or(old).map(|step| &step.transfer) else { return Ok(()) };
+        self.writes.outlays.recount(request, old, new);
         // A withdrawal counts against no limit.
         if let Some(agent) = &request.ask.agent {
             let (was, is) =
@@ -93,7 +89,9 @@ impl Books<'_> {
         }
 
         let approved_now = old.is_none() && matches!(request.authority(), Some(Authority::Holder { .. }));
-        if approved_now || new.and_then(Step::landing).is_some() {
+        // Anyone can buy and be refunded, which is no reason for an agent to pay them unasked.
+        let is_refund = matches!(request.ask.purpose, Purpose::Refund { .. });
+        if !is_refund && (approved_now || new.and_then(Step::landing).is_some()) {
             for fact in Facts::of(&request.ask.purpose, transfer).into_all() {
                 self.known.insert(fact.clone());
                 self.writes.facts.insert(fact);

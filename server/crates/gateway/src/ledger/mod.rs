@@ -14,12 +14,15 @@ mod intake;
 pub(crate) mod leases;
 mod lock;
 mod nonces;
+mod outlays;
 mod queue;
 pub(crate) mod requests;
+mod tidings;
 mod watches;
 mod writes;
 
-pub(crate) use books::{objections, preview};
+pub(crate) use acquaintances::subject_of;
+pub(crate) use books::{objections, preview, preview_burst};
 pub(crate) use command::{
     Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Permit, Quote, Sight,
     Signable,

@@ -17,6 +17,7 @@ use super::{
     holdings::{HOLDINGS, HoldingKey},
     leases::{LEASE_GRANTS, LEASES},
     nonces::{ACCOUNTS, AccountKey},
+    outlays::Outlays,
 };
 use crate::{
     Result,
@@ -24,13 +25,14 @@ use crate::{
     gateway::Core,
     jobs::{self, Task},
     payments::{RESPONSES, SealedResponse},
-    push, wakeups,
+    push::{self, Message, News},
+    wakeups,
 };
 
-static REQUESTS: Table<8> = Table {
-    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, paid_undelivered_at, document)",
+static REQUESTS: Table<9> = Table {
+    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, paid_undelivered_at, refused_at, document)",
     on_conflict: "ON CONFLICT (id) DO UPDATE SET waits_until = excluded.waits_until,
-        absorbs_retries_until = excluded.absorbs_retries_until, paid_undelivered_at = excluded.paid_undelivered_at,
+        absorbs_retries_until = excluded.absorbs_retries_until, paid_undelivered_at = excluded.paid_undelivered_at, refused_at = excluded.refused_at,
         document = excluded.document",
 };
 static KEYS: Table<3> =
@@ -48,6 +50,8 @@ pub(super) struct Writes {
     pub steps: BTreeSet<(RequestId, usize)>,
     pub rescheduled: BTreeSet<RequestId>,
     pub to_announce: BTreeSet<RequestId>,
+    pub news: Vec<News>,
+    pub outlays: Outlays,
     pub keys: Vec<String>,
     pub calls: BTreeMap<RequestId, Vec<u8>>,
     pub responses: BTreeMap<RequestId, SealedResponse>,
@@ -73,12 +77,13 @@ impl Books<'_> {
         topics.extend(self.write_watches(tx).await?);
         topics.extend(self.write_relays(tx).await?);
         topics.extend(std::mem::take(&mut self.tills).write(core, tx).await?);
-        if self.write_jobs(tx).await? {
-            topics.push(wakeups::JOBS.to_owned());
-        }
+        let has_work = self.write_jobs(tx).await?;
         for agent in &self.writes.revoked {
             sql!("UPDATE agents SET revoked_at = $2 WHERE id = $1", agent, self.now).execute(tx).await?;
             sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(tx).await?;
+        }
+        if push::tell(lock, self.writes.news).await? || has_work {
+            topics.push(wakeups::JOBS.to_owned());
         }
         self.writes.events.into_iter().for_each(|event| lock.record_json(event));
         Ok(topics)
@@ -100,6 +105,7 @@ impl Books<'_> {
                 request.expires_at(),
                 request.absorbs_retries_until(),
                 request.paid_undelivered_at(),
+                request.is_refused_by_policy().then_some(ask.created_at),
                 serde_json::to_string(request)?
             ]);
         }
@@ -217,7 +223,8 @@ impl Books<'_> {
     }
 
     /// Returns whether any job is due at once.
-    async fn write_jobs(&self, tx: &mut Tx) -> Result<bool> {
+    async fn write_jobs(&mut self, tx: &mut Tx) -> Result<bool> {
+        let outlays = std::mem::take(&mut self.writes.outlays);
         let (mut scheduled, mut finished, mut is_due) = (jobs::Schedule::default(), Vec::new(), false);
         for request in self.named(&self.writes.rescheduled) {
             match request.wake_at() {
@@ -231,17 +238,9 @@ impl Books<'_> {
                 None => finished.push(request.id()),
             }
         }
-        if !self.writes.to_announce.is_empty() {
-            for device in push::device_ids(tx, &self.holder.id).await? {
-                for request in self.writes.to_announce.iter().cloned() {
-                    scheduled.add(
-                        &Task::Announce { holder: self.holder.id.clone(), request, device: device.clone() },
-                        self.now,
-                    )?;
-                    is_due = true;
-                }
-            }
-        }
+        let questions: Vec<_> = self.writes.to_announce.iter().cloned().map(Message::Question).collect();
+        is_due |= push::queue(tx, &self.holder.id, &questions, self.now).await?;
+        outlays.write(tx, &self.holder.id, &mut scheduled).await?;
         scheduled.write(tx).await?;
         if !finished.is_empty() {
             // A request's job has the request's id.

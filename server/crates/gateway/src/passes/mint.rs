@@ -87,6 +87,14 @@ impl KeyHandle {
             let network = core.settings.networks.name_of(&self.pass.network);
             Error::coded(StatusCode::NOT_FOUND, "merchant_not_found", format!("This server has no such merchant on {network}. A token works only on the server that minted it."))
         })?;
+        let limits = core.settings.relayer;
+        if limits.is_too_small(&merchant.usdc(&core.settings)?.amount(units)) {
+            let message = format!(
+                "The least that this server settles is {} USDC. amount is in base units, so 2.50 is 2500000.",
+                limits.minimum_amount
+            );
+            return Err(Error::Invalid(message));
+        }
         self.check_limits(&merchant, units).await?;
 
         let mut lock = Locked::take(core, &self.agent.holder.id).await?;
@@ -124,7 +132,7 @@ impl KeyHandle {
         });
         let candidate = Candidate { terms, prices: [price, None], sight, signable: None };
         let decisions =
-            ledger::preview(core, &holder.id, &self.ask(merchant, "".into(), ""), None, &[candidate]).await?;
+            ledger::preview(core, &holder.id, &self.ask(merchant, "".into(), ""), &[candidate]).await?;
         let refusal = decisions.iter().find(|decision| decision.verdict == Verdict::Refuse);
         match refusal.map(|decision| Decline::for_reasons(&decision.reasons)) {
             Some(Decline::CredentialInvalid) => Err(invalid_key()),
@@ -144,8 +152,10 @@ impl Visitor {
             hash_token(key)
         );
         let (agent, pass) = query.optional(&self.core.db).await?.ok_or_else(invalid_key)?;
+        self.core.note_use(&agent).await;
         Some(KeyHandle::load(&self.core, &agent, &pass).await?)
             .filter(|key| realm.is_none_or(|realm| realm == key.pass.realm))
+            .filter(|key| key.agent.policy.expires_at.is_none_or(|expiry| expiry > self.now()))
             .ok_or_else(invalid_key)
     }
 }

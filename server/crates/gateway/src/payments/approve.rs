@@ -1,75 +1,26 @@
-//! The holder reviews a request, and approves or declines it.
+//! The holder approves or declines a request, or a burst of them.
 
+use futures::future::join_all;
 use purser_domain::{
     B256,
-    budget::Usage,
     ids::{LeaseId, RequestId},
-    intent::Intent,
-    policy::{Decision, LeaseTerms},
+    intent::{Approval, Evidence, Intent},
+    policy::LeaseTerms,
     request::Request,
+    sanitize,
     terms::Terms,
 };
 
-use super::Report;
 use crate::{
     Error, HolderHandle, Result,
-    agents::Agent,
     holders::Proof,
-    ledger::{self, Approving, Candidate, Change, requests},
+    ledger::{self, Approving, Candidate, Change},
 };
 
-#[derive(Clone, Debug)]
-pub struct Review {
-    pub report: Report,
-    /// `None` for a withdrawal.
-    pub agent: Option<Agent>,
-    /// Present while the request waits.
-    pub question: Option<Question>,
-}
-
-/// What the holder is being asked, judged as things stand now.
-#[derive(Clone, Debug)]
-pub struct Question {
-    pub decision: Decision,
-    pub usage: Usage,
-    /// Names exactly what is shown. An approval must quote it.
-    pub digest: B256,
-}
+const MAX_BURST: usize = 50;
+const MAX_NOTE_CHARS: usize = 300;
 
 impl HolderHandle {
-    pub async fn request(&self, id: &RequestId) -> Result<Request> {
-        requests::get(&self.core.db, &self.holder.id, id).await
-    }
-
-    pub async fn review(&self, id: &RequestId) -> Result<Review> {
-        let request = self.request(id).await?;
-        let (mut agent, mut question) = (None, None);
-        if let Some(id) = &request.ask.agent {
-            agent = Some(self.agent(id).await?);
-        }
-        if let Some(terms) =
-            request.terms().filter(|_| request.expires_at().is_some_and(|expiry| expiry > self.now()))
-        {
-            let candidate = self.candidate(terms, false).await?;
-            let decision =
-                ledger::preview(&self.core, &self.holder.id, &request.ask, Some(&request), &[candidate])
-                    .await?
-                    .pop();
-            let approval = request.approval(
-                self.holder.currency,
-                decision.as_ref().is_some_and(Decision::is_over_limit),
-                None,
-            );
-            if let Some((decision, approval)) = decision.zip(approval) {
-                let scope =
-                    request.ask.agent.as_ref().map_or(self.holder.id.as_str(), |agent| agent.as_str());
-                let usage = self.core.usage(scope).await?.of(terms.transfer.realm);
-                question = Some(Question { decision, usage, digest: Intent::Approve(&approval).digest()? });
-            }
-        }
-        Ok(Review { report: Report::of(&self.core, request).await?, agent, question })
-    }
-
     /// Approves what was shown under `digest`. Limits are checked again, so the result may still be a refusal.
     pub async fn approve(
         &self,
@@ -78,21 +29,75 @@ impl HolderHandle {
         lease: Option<LeaseTerms>,
         proof: Proof,
     ) -> Result<Request> {
-        let request = self.request(id).await?;
-        let mut shown = [false, true]
-            .into_iter()
-            .filter_map(|over_limit| request.approval(self.holder.currency, over_limit, None))
-            .peekable();
-        shown.peek().ok_or(ledger::ALREADY_ANSWERED)?;
-        let approval =
-            shown.find(|approval| Intent::Approve(approval).digest().is_ok_and(|ours| ours == digest));
-        let mut approval = approval.ok_or(ledger::CHANGED_SINCE)?;
+        let approval = Approval { lease, ..self.shown(&self.request(id).await?, digest)? };
         lease
             .map_or(Ok(()), |lease| lease.check(&approval.purpose, &approval.terms))
             .map_err(Error::invalid)?;
-        approval.lease = lease;
-
         let evidence = self.prove(&Intent::Approve(&approval), proof).await?;
+        let candidate = self.fresh_candidate(&approval).await?;
+        self.submit_approval(approval, evidence, candidate).await
+    }
+
+    /// One proof covers them all. They are reserved in order, so those that no longer fit a limit are not paid.
+    pub async fn approve_burst(&self, shown: &[(RequestId, B256)], proof: Proof) -> Result<()> {
+        let Some((first, _)) = shown.first().filter(|_| shown.len() <= MAX_BURST) else {
+            return Err(Error::invalid("From 1 to 50 requests can be approved together."));
+        };
+        let (first, mut approvals) = (self.request(first).await?, Vec::new());
+        for (id, digest) in shown {
+            let request = self.request(id).await?;
+            if !request.is_in_burst_with(&first) {
+                return Err(ledger::CHANGED_SINCE);
+            }
+            approvals.push(self.shown(&request, *digest).map_err(|_| ledger::CHANGED_SINCE)?);
+        }
+        let digests: Vec<_> = shown.iter().map(|(_, digest)| *digest).collect();
+        let evidence = self.prove(&Intent::ApproveAll(&digests), proof).await?;
+        let read = self.fresh_candidate(approvals.first().ok_or(ledger::CHANGED_SINCE)?).await?;
+        let submit = |approval: Approval| {
+            read.for_sibling(&approval.terms)
+                .map(|candidate| self.submit_approval(approval, evidence.clone(), candidate))
+        };
+        for outcome in join_all(approvals.into_iter().filter_map(submit).collect::<Vec<_>>()).await {
+            match outcome {
+                // It has been answered since, or would now go over a limit and stays in the inbox.
+                Ok(_) | Err(Error::Conflict(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// The agent is given `note`, unless it is blank.
+    pub async fn decline(&self, id: &RequestId, note: &str) -> Result<Request> {
+        if note.trim().chars().count() > MAX_NOTE_CHARS {
+            return Err(Error::invalid("A note can be at most 300 characters."));
+        }
+        self.core
+            .change(&self.holder.id, id, Change::Decline(sanitize::name(note, MAX_NOTE_CHARS)))
+            .await?
+            .into_request()
+    }
+
+    /// Those that no longer wait are passed over.
+    pub async fn decline_burst(&self, ids: &[RequestId], note: &str) -> Result<()> {
+        let outcomes = join_all(ids.iter().take(MAX_BURST).map(|id| self.decline(id, note))).await;
+        outcomes
+            .into_iter()
+            .filter(|outcome| !matches!(outcome, Err(Error::Conflict(_))))
+            .try_for_each(|outcome| outcome.map(drop))
+    }
+
+    fn shown(&self, request: &Request, digest: B256) -> Result<Approval> {
+        request.expires_at().ok_or(ledger::ALREADY_ANSWERED)?;
+        let mut ways = [false, true]
+            .into_iter()
+            .filter_map(|over_limit| request.approval(self.holder.currency, over_limit, None));
+        ways.find(|approval| Intent::Approve(approval).digest().is_ok_and(|ours| ours == digest))
+            .ok_or(ledger::CHANGED_SINCE)
+    }
+
+    async fn fresh_candidate(&self, approval: &Approval) -> Result<Candidate> {
         self.core.catch_up(&approval.terms.transfer.network).await;
         let candidate = self.candidate(&approval.terms, true).await?;
         // An endpoint's hiccup should not use up the request.
@@ -104,27 +109,27 @@ impl HolderHandle {
                 "There is no current price for this payment. Try again shortly.".into(),
             ));
         }
-        self.core
-            .change(
-                &self.holder.id,
-                id,
-                Change::Approve(Box::new(Approving {
-                    lease_id: LeaseId::new(self.now(), self.core.entropy.bytes()),
-                    approval,
-                    evidence,
-                    candidate,
-                })),
-            )
-            .await?
-            .into_request()
+        Ok(candidate)
     }
 
-    pub async fn decline(&self, id: &RequestId) -> Result<Request> {
-        self.core.change(&self.holder.id, id, Change::Decline).await?.into_request()
+    /// Queues it at once, so that several keep their order.
+    fn submit_approval(
+        &self,
+        approval: Approval,
+        evidence: Evidence,
+        candidate: Candidate,
+    ) -> impl Future<Output = Result<Request>> + use<> {
+        let (id, lease_id) = (approval.request.clone(), LeaseId::new(self.now(), self.core.entropy.bytes()));
+        let outcome = self.core.change(
+            &self.holder.id,
+            &id,
+            Change::Approve(Box::new(Approving { lease_id, approval, evidence, candidate })),
+        );
+        async { outcome.await?.into_request() }
     }
 
     /// The same terms, at today's prices and balances.
-    async fn candidate(&self, terms: &Terms, is_fresh: bool) -> Result<Candidate> {
+    pub(super) async fn candidate(&self, terms: &Terms, is_fresh: bool) -> Result<Candidate> {
         Candidate::read(&self.core, &self.holder, terms.transfer.clone(), terms.fee.clone(), is_fresh).await
     }
 }

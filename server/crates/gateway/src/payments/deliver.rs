@@ -76,7 +76,11 @@ pub(super) async fn deliver(
     let sealed = response.as_ref().map(|response| response.seal(core, request.id())).transpose()?;
     let request =
         core.change(holder, request.id(), Change::Answered(answer, sealed)).await?.into_request()?;
-    if is_delivered { Ok(Report { request, response }) } else { Report::of(core, request).await }
+    if is_delivered {
+        Ok(Report { request, response, is_holder_notified: None })
+    } else {
+        Report::of(core, request).await
+    }
 }
 
 /// The same permit always gives the same bytes.

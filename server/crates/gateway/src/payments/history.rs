@@ -2,6 +2,8 @@
 
 use purser_domain::{
     ids::{RequestId, WalletId},
+    network::Realm,
+    policy::Policy,
     request::Request,
     time::DAY,
 };
@@ -9,6 +11,7 @@ use purser_domain::{
 use super::Source;
 use crate::{
     AgentHandle, Error, HolderHandle, Result,
+    agents::Agent,
     db::{Json, Sql, sql},
     gateway::Core,
     ledger::requests,
@@ -32,7 +35,7 @@ pub struct Listed {
     pub agent_name: Option<String>,
 }
 
-fn start(cursor: Option<&str>) -> Result<RequestId> {
+pub(super) fn start(cursor: Option<&str>) -> Result<RequestId> {
     let cursor = RequestId::from(cursor.filter(|cursor| !cursor.trim().is_empty()).unwrap_or(NEWEST));
     cursor
         .as_str()
@@ -48,7 +51,7 @@ fn paged<T>(mut items: Vec<T>, limit: usize, id: impl Fn(&T) -> &RequestId) -> P
     Page { next: items.last().filter(|_| has_more).map(|last| id(last).clone()), items }
 }
 
-async fn listed(core: &Core, query: Sql) -> Result<Vec<Listed>> {
+pub(super) async fn listed(core: &Core, query: Sql) -> Result<Vec<Listed>> {
     Ok(query
         .all(&core.db)
         .await?
@@ -88,15 +91,29 @@ impl AgentHandle {
 }
 
 impl HolderHandle {
-    pub async fn history(&self, limit: usize, cursor: Option<&str>) -> Result<Page<Listed>> {
+    /// Each connected agent's latest refusal by policy in the last day, unless its policy would now allow it.
+    pub async fn fixable(&self) -> Result<Vec<Listed>> {
         let query = sql!(
-            "SELECT r.document, a.name FROM requests r LEFT JOIN agents a ON a.id = r.agent_id
-             WHERE r.holder_id = $1 AND r.id < $2 ORDER BY r.id DESC LIMIT $3",
-            &self.holder.id,
-            &start(cursor)?,
-            limit as u64 + 1
-        );
-        Ok(paged(listed(&self.core, query).await?, limit, |listed| listed.request.id()))
+        "SELECT r.document, a.name FROM agents a JOIN requests r ON r.id =
+           (SELECT id FROM requests WHERE agent_id = a.id AND refused_at > $2 ORDER BY refused_at DESC LIMIT 1)
+         WHERE a.holder_id = $1 AND a.revoked_at IS NULL ORDER BY r.id DESC LIMIT 5",
+        &self.holder.id, self.now() - DAY
+    );
+        let mut fixable = Vec::new();
+        for refusal in listed(&self.core, query).await? {
+            let Some(agent) = &refusal.request.ask.agent else { continue };
+            let agent = self.agent(agent).await?;
+            if self.policy_admitting(&agent, &refusal.request).await? != agent.granted {
+                fixable.push(refusal);
+            }
+        }
+        Ok(fixable)
+    }
+
+    /// The agent's policy, widened just enough for `request`. Nothing is saved.
+    pub async fn policy_admitting(&self, agent: &Agent, request: &Request) -> Result<Policy> {
+        let realm = if request.is_test() { Realm::Test } else { Realm::Main };
+        Ok(agent.granted.admitting(request, self.spending_of(agent).await?.of(realm), self.now()))
     }
 
     /// The last week's payments that a seller took and did not deliver for.

@@ -45,8 +45,7 @@ impl AgentHandle {
 
         let ask = self.ask_to_buy(call, source, "inspection", None)?;
         let quote = buyer.quote(&ask, &challenge, false).await?;
-        let decisions =
-            ledger::preview(&self.core, &self.agent.holder.id, &ask, None, &quote.candidates).await?;
+        let decisions = ledger::preview(&self.core, &self.agent.holder.id, &ask, &quote.candidates).await?;
         let mut judged = quote.candidates.into_iter().map(|candidate| candidate.terms).zip(decisions);
         let Challenge { version, description, offers, .. } = challenge;
         let inspect = |offer: Offer| {

@@ -14,6 +14,7 @@ use crate::{
         Change,
         requests::{self, key_id},
     },
+    push,
 };
 
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(25);
@@ -29,13 +30,19 @@ pub enum Lookup {
 pub struct Report {
     pub request: Request,
     pub response: Option<Response>,
+    /// While it waits: whether the holder has a working way to be told.
+    pub is_holder_notified: Option<bool>,
 }
 
 impl Report {
     pub(super) async fn of(core: &Core, request: Request) -> Result<Self> {
         let may_have_response = request.is_answered() && !request.steps().is_empty();
         let response = if may_have_response { Response::load(core, request.id()).await? } else { None };
-        Ok(Self { request, response })
+        let is_holder_notified = match request.expires_at() {
+            Some(_) => Some(push::is_reachable(core, request.id()).await?),
+            None => None,
+        };
+        Ok(Self { request, response, is_holder_notified })
     }
 }
 

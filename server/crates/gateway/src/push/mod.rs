@@ -1,10 +1,23 @@
-//! Web Push. A push only tells the holder that a request waits; it can never approve one.
+//! Notifications, by Web Push, APNs or ntfy. One can tell and can decline; it can never approve.
 
-mod announce;
+mod apns;
+mod channel;
+mod deliver;
 mod devices;
+mod news;
+mod notification;
+mod ntfy;
+mod pairing;
+mod tickets;
 mod vapid;
 
-pub(crate) use announce::announce;
+pub(crate) use apns::Apns;
+pub use apns::ApnsSettings;
+pub use channel::Kind;
+pub(crate) use deliver::{deliver, queue};
 pub use devices::Device;
-pub(crate) use devices::{device_ids, remove_all_devices};
+pub(crate) use devices::{is_reachable, remove_all_devices};
+pub(crate) use news::{News, tell, tell_daily_total};
+pub(crate) use notification::Message;
+pub use pairing::Paired;
 pub(crate) use vapid::Vapid;

@@ -4,12 +4,14 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use moka::sync::Cache;
 use purser_domain::time::HOUR;
+use serde_json::json;
 use url::Url;
 use web_push::{
     ContentEncoding, PartialVapidSignatureBuilder, SubscriptionInfo, Urgency, VapidSignature,
     VapidSignatureBuilder, WebPushMessageBuilder, request_builder,
 };
 
+use super::notification::Notification;
 use crate::{
     Error, Result, Settings,
     outbound::{Bounds, Outgoing},
@@ -41,12 +43,40 @@ impl Vapid {
         self.key.get_public_key()
     }
 
+    /// Declarative Web Push, which iOS shows by itself and other browsers hand to the service worker.
+    pub(super) fn notify(
+        &self,
+        subscription: &SubscriptionInfo,
+        notification: &Notification,
+        ticket: &str,
+    ) -> Option<Outgoing> {
+        let Notification { title, body, url, tag, is_urgent, lifetime, declinable } = notification;
+        let payload = json!({
+            "web_push": 8030,
+            "notification": {
+                "title": title, "body": body, "navigate": url, "tag": tag, "silent": !is_urgent,
+                "data": { "ticket": ticket, "canDecline": declinable.is_some() },
+            },
+        });
+        let payload = payload.to_string();
+        self.message(subscription, payload.as_bytes(), |message| {
+            // Apple refuses a lifetime of zero.
+            message.set_ttl(lifetime.as_secs().try_into().unwrap_or(u32::MAX).max(1));
+            message.set_urgency(if *is_urgent { Urgency::High } else { Urgency::Low });
+            message.set_topic(tag.clone());
+        })
+    }
+
+    pub(super) fn can_reach(&self, subscription: &SubscriptionInfo) -> bool {
+        self.message(subscription, b"{}", |_| ()).is_some()
+    }
+
     /// `None` if the subscription's address or keys are unusable.
-    pub fn message(
+    fn message(
         &self,
         subscription: &SubscriptionInfo,
         payload: &[u8],
-        ttl_seconds: u32,
+        label: impl Fn(&mut WebPushMessageBuilder<'_>),
     ) -> Option<Outgoing> {
         let url =
             Url::parse(&subscription.endpoint).ok().filter(|url| matches!(url.scheme(), "https" | "http"))?;
@@ -64,9 +94,7 @@ impl Vapid {
         let mut message = WebPushMessageBuilder::new(&subscription);
         message.set_payload(ContentEncoding::Aes128Gcm, payload);
         message.set_vapid_signature(signature);
-        // Apple refuses a lifetime of zero.
-        message.set_ttl(ttl_seconds.max(1));
-        message.set_urgency(Urgency::High);
+        label(&mut message);
         let (head, body) = request_builder::build_request::<Vec<u8>>(message.build().ok()?).into_parts();
         let header = |(name, value): (&str, &[u8])| {
             Some((HeaderName::try_from(name).ok()?, HeaderValue::from_bytes(value).ok()?))

@@ -100,12 +100,14 @@ fn policy_allows(policy: &Policy, receipt: &Receipt) -> bool {
 }
 
 fn proof(receipt: &Receipt, Approved { approval, proof }: &Approved) -> Result<String, String> {
-    let Evidence::Passkey { nonce, assertion, credential } = proof else {
+    let Evidence::Passkey { nonce, assertion, credential, burst } = proof else {
         let by = if *proof == Evidence::TestControl { "a test control" } else { "a session alone" };
         return Ok(format!("by {by}, which only a sandbox accepts"));
     };
     let verified = || {
-        let challenge = Intent::Approve(approval).challenge(*nonce).ok()?;
+        let alone = Intent::Approve(approval);
+        let is_in_burst = burst.contains(&alone.digest().ok()?);
+        let challenge = if is_in_burst { Intent::ApproveAll(burst) } else { alone }.challenge(*nonce).ok()?;
         RelyingParty::new(&receipt.issuer.parse().ok()?).verify_recorded(challenge, assertion, credential)
     };
     verified()

@@ -11,7 +11,7 @@ use purser_domain::{
     sale::{Decline, Payment, Sale, SaleState},
     sanitize,
     time::Timestamp,
-    x402::{Invalid, SignedAuthorization, read_payment},
+    x402::{Invalid, SignedAuthorization, check_new_payment, read_payment},
 };
 use serde_json::Value;
 
@@ -65,17 +65,16 @@ impl MerchantHandle {
     fn read(&self, payment: &Value, requirements: &Value) -> Result<Result<Presented, Invalid>> {
         self.merchant.check_may_trade()?;
         let network = self.merchant.network(self.settings())?;
-        let (signed, amount) =
-            match read_payment(payment, requirements, (network, self.merchant.payout), self.now()) {
-                Ok((signed, _)) if evm::authorization::signer(network, &signed) != Some(signed.from) => {
-                    return Ok(Err(Invalid::new(
-                        "invalid_exact_evm_signature",
-                        "The signature is not the payer's. Contract wallets are not supported.",
-                    )));
-                }
-                Ok(read) => read,
-                Err(invalid) => return Ok(Err(invalid)),
-            };
+        let (signed, amount) = match read_payment(payment, requirements, network) {
+            Ok((signed, _)) if evm::authorization::signer(network, &signed) != Some(signed.from) => {
+                return Ok(Err(Invalid::new(
+                    "invalid_exact_evm_signature",
+                    "The signature is not the payer's. Contract wallets are not supported.",
+                )));
+            }
+            Ok(read) => read,
+            Err(invalid) => return Ok(Err(invalid)),
+        };
         let described = [payment.pointer("/resource/description"), requirements.get("description")];
         let description = described.into_iter().find_map(|text| sanitize::name(text?.as_str()?, 200));
         let sale = match self.blank_sale(amount) {
@@ -95,6 +94,9 @@ impl MerchantHandle {
         // A payment that the relayer is carrying for a token can be read from the network, and presented here too.
         if replay.stored(&core.db).await?.is_some() || relayer::is_carrying(&core.db, &replay.id).await? {
             return Ok(Err(already_used()));
+        }
+        if let Err(invalid) = check_new_payment(signed, self.merchant.payout, self.now()) {
+            return Ok(Err(invalid));
         }
         match core.relay_obstacle(network, &Sponsor::Merchant(sale.merchant)).await? {
             Some(reason) if reason.code == Code::GasBudgetExceeded => {
@@ -153,6 +155,13 @@ impl MerchantHandle {
             Ok(Some(id)) => id.as_str().into(),
             _ => return Ok(refusal.unwrap_or_else(already_used).into()),
         };
+        // The relayer gives up on what it cannot send for ten minutes, and the seller is asking again.
+        if refusal.is_some() && self.sale(&id).await?.state == SaleState::Processing {
+            let mut tx = self.core.db.begin().await?;
+            let topics = self.relay(&presented)?.write(&mut tx).await?;
+            tx.commit().await?;
+            topics.iter().for_each(|topic| self.core.wakeups.ring(topic));
+        }
         let (failure, transaction) = match self.await_chain(&id).await?.state {
             SaleState::Succeeded { transaction, .. } => {
                 let report = sql!("UPDATE sales SET is_reported = 1 WHERE id = $1 AND is_reported = 0", &id);
@@ -179,8 +188,22 @@ impl MerchantHandle {
         Ok(Settlement { failure, payer: Some(presented.signed.from), transaction })
     }
 
+    fn relay(&self, Presented { signed, sale, replay }: &Presented) -> Result<Queue> {
+        let (mut queue, valid_before) =
+            (Queue::default(), Timestamp::from_seconds(signed.valid_before_seconds));
+        queue.add(
+            (&sale.network, replay.id.clone()),
+            Cargo::Foreign(Box::new(signed.clone())),
+            Sponsor::Merchant(sale.merchant),
+            valid_before,
+            self.now(),
+        )?;
+        Ok(queue)
+    }
+
     /// The sale, its watch and its relay, in one commit.
-    async fn begin(&self, Presented { signed, sale, replay }: &Presented, from_block: u64) -> Result<()> {
+    async fn begin(&self, presented: &Presented, from_block: u64) -> Result<()> {
+        let Presented { signed, sale, replay } = presented;
         let (core, valid_before) = (&self.core, Timestamp::from_seconds(signed.valid_before_seconds));
         let mut till = Till::lock(core, sale.merchant, &sale.id, Some(replay)).await?;
         if !matches!(till.tills.earlier(replay), Ok(None)) {
@@ -194,15 +217,7 @@ impl MerchantHandle {
             "INSERT INTO watches (claim, network, request_id, step, payer, symbol, from_block, expires_at) VALUES ($1, $2, $3, 0, $4, $5, $6, $7)",
             signed.nonce, &sale.network, &sale.id, signed.from, sale.amount.symbol.as_str(), from_block, valid_before
         ).execute(&mut till.tx).await?;
-        let mut queue = Queue::default();
-        queue.add(
-            (&sale.network, replay.id.clone()),
-            Cargo::Foreign(Box::new(signed.clone())),
-            Sponsor::Merchant(sale.merchant),
-            valid_before,
-            self.now(),
-        )?;
-        let topics = queue.write(&mut till.tx).await?;
+        let topics = self.relay(presented)?.write(&mut till.tx).await?;
         till.commit(core).await?;
         topics
             .iter()

@@ -149,7 +149,7 @@ impl Tills {
             return Ok(false);
         }
         let mut sale = self.sale(id)?;
-        if sale.state != SaleState::Open {
+        if sale.state != SaleState::Open || sale.terminal.is_none() {
             return Err(unexpected_state(&sale, "confirmed"));
         }
         self.merchants.get(&sale.merchant).map_or(Ok(()), Merchant::check_may_trade)?;
@@ -172,7 +172,7 @@ impl Tills {
             return Ok(false);
         }
         let sale = self.sale(id)?;
-        if sale.refunds.len() >= MAX_REFUNDS {
+        if sale.refunds.iter().filter(|refund| refund.is_live()).count() >= MAX_REFUNDS {
             return Err(Error::coded(
                 StatusCode::CONFLICT,
                 "refund_unavailable",

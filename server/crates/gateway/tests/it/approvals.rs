@@ -57,7 +57,7 @@ async fn a_session_alone_cannot_approve_or_widen(world: World) {
         world.holder.set_policy(&agent.id(), 1, &wider, Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
     ));
-    assert_eq!(world.holder.decline(request.id()).await.unwrap().status(), Status::Rejected);
+    assert_eq!(world.holder.decline(request.id(), "").await.unwrap().status(), Status::Rejected);
 }
 
 async fn limits_are_checked_again_at_approval(world: World) {

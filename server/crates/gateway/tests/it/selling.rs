@@ -244,7 +244,7 @@ async fn refunds_never_pass_the_payment(world: World) {
     assert_eq!((asked.len(), shop.read(&sale).await.refundable()), (3, Units(USDC)));
 
     let owner = &shop.owned.owner;
-    owner.decline(&asked[0].0).await.unwrap();
+    owner.decline(&asked[0].0, "").await.unwrap();
     let digest = owner.review(&asked[1].0).await.unwrap().question.unwrap().digest;
     assert_eq!(
         owner.approve(&asked[1].0, digest, None, Proof::Session).await.unwrap_err().code(),

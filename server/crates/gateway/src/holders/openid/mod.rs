@@ -32,7 +32,7 @@ const TAKEN: Error = Error::Conflict("That address already belongs to an account
 
 /// An account at the provider, with a verified address.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Identity {
+pub(crate) struct Identity {
     /// The issuer, a space, and its name for the account.
     subject: String,
     email: String,

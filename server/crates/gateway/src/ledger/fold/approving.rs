@@ -4,6 +4,7 @@ use purser_domain::{
     ids::LeaseId,
     policy::{Lease, Verdict},
     request::{Authority, Ending, Request},
+    terms::Purpose,
 };
 
 use crate::{
@@ -28,6 +29,13 @@ impl Books<'_> {
         {
             return Err(CHANGED_SINCE);
         }
+        if let Purpose::Refund { sale } = &request.ask.purpose
+            && self.tills.sale(&sale.id)?.taken_at().is_none()
+        {
+            return Err(Error::Conflict(
+                "The chain no longer shows the payment that this refunds. Wait for it, or decline.",
+            ));
+        }
         let decision = self.judge(&request.ask, &candidate, Some(&request))?;
         if decision.verdict == Verdict::Refuse {
             request.close(Ending::Rejected, decision.reasons).map_err(Error::internal)?;
@@ -45,7 +53,14 @@ impl Books<'_> {
             lease: lease.as_ref().map(|lease| lease.id.clone()),
         };
         request.authorize(authority, &candidate.terms, self.now).map_err(|_| CHANGED_SINCE)?;
-        let Some(lease) = lease else { return self.store(request) };
+        let Some(lease) = lease else {
+            let is_agents = request.ask.agent.is_some();
+            let outcome = self.store(request)?;
+            if is_agents {
+                self.note_balance(&candidate);
+            }
+            return Ok(outcome);
+        };
 
         let (agent, lease_id) = (Some(lease.agent.clone()), lease.id.clone());
         self.writes.lease_grants.insert(lease.id.clone(), granted_by);
@@ -57,6 +72,7 @@ impl Books<'_> {
         for other in waiting.cloned().collect::<Vec<_>>() {
             self.cover_by_lease(&lease_id, other, &candidate)?;
         }
+        self.note_balance(&candidate);
         Ok(outcome)
     }
 

@@ -74,7 +74,10 @@ impl Books<'_> {
             agent_usage: ask.agent.as_ref().map_or(Ok(Usage::default()), |agent| usage(agent.as_str()))?,
             pass_usage: ask.purpose.pass().map_or(Ok(Usage::default()), |pass| usage(pass.as_str()))?,
             holder_usage: usage(self.holder.id.as_str())?,
-            waiting: self.waiting.get(&ask.agent).map_or(0, |count| count.saturating_sub(is_waiting.into())),
+            waiting: self
+                .waiting
+                .get(&ask.agent)
+                .map_or(0, |(count, _)| count.saturating_sub(is_waiting.into())),
             funds,
             leases: self.leases.values().filter(|lease| Some(&lease.agent) == ask.agent.as_ref()).collect(),
             familiarity: Facts::of(&ask.purpose, transfer).familiarity(&self.known),

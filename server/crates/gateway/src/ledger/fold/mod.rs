@@ -53,9 +53,13 @@ impl Books<'_> {
             Change::Approve(approving) => return self.approve(request, *approving),
             Change::Proceed(quote) => return self.proceed(request, &quote),
             Change::Transact(outlook) => return self.transact(request, &outlook),
-            Change::Decline if request.expires_at().is_none() => return Err(ALREADY_ANSWERED),
-            Change::Decline => {
-                request.close(Ending::Rejected, vec![Code::Declined.because("The card holder declined.")])
+            Change::Decline(_) if request.expires_at().is_none() => return Err(ALREADY_ANSWERED),
+            Change::Decline(note) => {
+                let note = note.map(|note| format!(" Their note: “{note}”")).unwrap_or_default();
+                request.close(
+                    Ending::Rejected,
+                    vec![Code::Declined.because(format!("The card holder declined.{note}"))],
+                )
             }
             Change::Cancel
                 if !request.is_unsigned() && request.steps().iter().any(|step| !step.attempts.is_empty()) =>

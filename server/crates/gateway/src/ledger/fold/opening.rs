@@ -38,10 +38,10 @@ impl Books<'_> {
                 .iter()
                 .any(|reason| matches!(reason.code, Code::InsufficientFunds | Code::InsufficientGas))
         };
-        let request = match self.choose(&ask, &quote, None)? {
-            None => Request::refused(ask, None, quote.unpayable.clone()),
+        let (request, chosen) = match self.choose(&ask, &quote, None)? {
+            None => (Request::refused(ask, None, quote.unpayable.clone()), None),
             Some((_, decision)) if !quote.is_fresh && is_short(&decision) => return Ok(Outcome::MaybeShort),
-            Some((candidate, decision)) => self.decided(ask, candidate, decision)?,
+            Some((candidate, decision)) => (self.decided(ask, candidate, decision)?, Some(candidate)),
         };
         match &errand {
             // The merchant is told why, and can ask again under the same key.
@@ -53,7 +53,12 @@ impl Books<'_> {
         }
         self.bind_key(key, &id, arguments);
         self.writes.calls.extend(sealed_call.map(|sealed| (id, sealed)));
-        self.store(request)
+        let paid = chosen.filter(|_| request.authority().is_some());
+        let outcome = self.store(request)?;
+        if let Some(candidate) = paid {
+            self.note_balance(candidate);
+        }
+        Ok(outcome)
     }
 
     /// The merchant's side of the checks. A token's hash is its request's key, so a key that is taken is a used token.

@@ -141,7 +141,7 @@ impl Stage {
             let requests = self.finish(async move {
                 workers.run_jobs_once().await.unwrap();
                 workers.watch_once(&network().id).await.unwrap();
-                holder.history(1000, None).await.unwrap().items
+                holder.search(&Default::default(), 1000, None).await.unwrap().items
             });
             let requests: Vec<_> = requests.await?.into_iter().map(|listed| listed.request).collect();
             if requests

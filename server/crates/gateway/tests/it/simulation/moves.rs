@@ -130,7 +130,7 @@ impl Stage {
         let Some(listed) = self.dice.pick(&self.holder.inbox().await?) else { return Ok(()) };
         let id = listed.request.id();
         if self.dice.one_in(8) {
-            return self.holder.decline(id).await.map(drop);
+            return self.holder.decline(id, "").await.map(drop);
         }
         let review = self.holder.review(id).await?;
         let (Some(question), Some(terms)) = (review.question, review.report.request.terms()) else {

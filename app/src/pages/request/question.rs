@@ -1,0 +1,118 @@
+//! Whether a waiting request is normal, and why the holder is asked about it.
+
+use leptos::prelude::*;
+use purser_domain::{
+    money::{Currency, Micros},
+    policy::Verdict,
+    reason::Code,
+    request::Request,
+    terms::Purpose,
+};
+use purser_gateway::{
+    HolderHandle,
+    payments::{Question, Review},
+};
+
+use super::{answer, outcome, reason_list};
+use crate::{
+    islands::Countdown,
+    ui::{Fact, Notice, Rows, Section, Tone, burst_total, words},
+};
+
+fn history(question: &Question, dearest: Micros, holder: &HolderHandle) -> AnyView {
+    let Some(before) = question.paid_before else {
+        return view! { <span class="text-warn">"Never"</span> }.into_any();
+    };
+    let (last, ago) =
+        (holder.holder().currency.show(before.last_value), words::ago(before.last_at, holder.now()));
+    let usual = match before.payments {
+        1 => format!("Once: {last}, {ago}"),
+        payments => format!("{payments} times; last {last}, {ago}"),
+    };
+    let times = dearest.millionths() / before.last_value.millionths().max(1);
+    let rise = (times >= 2).then(
+        || view! { <span class="block text-warn">{format!("This is at least {times} times that")}</span> },
+    );
+    view! { {usual}{rise} }.into_any()
+}
+
+fn burst_row(request: &Request, currency: Currency) -> AnyView {
+    let ask = &request.ask;
+    let resource = match &ask.purpose {
+        Purpose::X402 { url, .. } => url.splitn(4, '/').nth(3).map(|path| format!("/{path}")),
+        _ => ask.description.clone(),
+    };
+    let reason = ask.reason.as_ref().map(
+        |reason| view! { <span class="block text-muted">{format!("The agent says: “{reason}”")}</span> },
+    );
+    view! {
+        <a href=format!("/requests/{}?alone", ask.id) class="flex items-baseline justify-between gap-3 px-4 py-3 text-sm">
+            <span class="min-w-0"><span class="block truncate font-medium">{resource.unwrap_or_else(|| "A payment".into())}</span>{reason}</span>
+            <span class="shrink-0 font-semibold tabular-nums">{request.price(currency)}</span>
+        </a>
+    }
+    .into_any()
+}
+
+pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) -> AnyView {
+    let (request, decision, currency) =
+        (&review.report.request, &question.decision, holder.holder().currency);
+    let all = || {
+        [request]
+            .into_iter()
+            .filter(|_| question.burst.is_empty())
+            .chain(question.burst.iter().map(|(each, _)| each))
+    };
+    let (total, dearest) =
+        (burst_total(all()), all().filter_map(|each| each.terms()?.value).max().unwrap_or_default());
+    let seconds =
+        all().filter_map(Request::expires_at).min().unwrap_or_default().since(holder.now()).as_secs();
+    let fee = request.fee().filter(|(fee, _)| fee.most.units.0 > 0).map_or("None".to_owned(), |(fee, _)| {
+        format!(
+            "Up to {}",
+            fee.value.map_or_else(|| fee.most.to_string(), |value| currency.show_rounded(value))
+        )
+    });
+    let limits = review
+        .agent
+        .as_ref()
+        .map(|agent| holder.settings().ceilings.bound(&agent.policy, &agent.holder.controls));
+    let room = limits.map(|limits| {
+        limits.per_day.left_after(question.usage.day).min(limits.per_month.left_after(question.usage.month))
+    });
+    let left = room.map(|room| format!("{} to spend today", currency.show(room.left_after(total))));
+    let overflow = room.filter(|room| !question.burst.is_empty() && total > *room).map(|room| {
+        let text = format!("Together these are more than the {} that this agent has left. Those that do not fit will not be paid.", currency.show(room));
+        view! { <Notice tone=Tone::Warn>{text}</Notice> }
+    });
+
+    let is_unusual = decision.reasons.iter().any(|reason| reason.code != Code::AlwaysAsk);
+    let why = match decision.verdict {
+        Verdict::Refuse => reason_list(Tone::Bad, "This cannot be paid as things stand", &decision.reasons),
+        Verdict::Ask => reason_list(
+            if is_unusual { Tone::Warn } else { Tone::Good },
+            if review.agent.is_some() { "Why you are being asked" } else { "Before you approve" },
+            &decision.reasons,
+        ),
+        Verdict::Allow => reason_list(Tone::Good, "Why you were asked", request.reasons()),
+    };
+    let fixes = (decision.verdict == Verdict::Refuse).then(|| outcome::fixes(review, &decision.reasons));
+    let (history, rows) = (
+        history(question, dearest, holder),
+        question.burst.iter().map(|(each, _)| burst_row(each, currency)).collect::<Vec<_>>(),
+    );
+    view! {
+        {why}
+        {overflow}
+        <Rows>
+            <Fact name="Paid before">{history}</Fact>
+            <Fact name="Network fee">{fee}</Fact>
+            {left.map(|left| view! { <Fact name="Leaves this agent">{left}</Fact> })}
+            <Fact name="Time to answer"><Countdown seconds /></Fact>
+        </Rows>
+        {fixes}
+        {(!rows.is_empty()).then(|| view! { <Section title="Open one to answer it alone"><Rows>{rows}</Rows></Section> })}
+        {answer::forms(holder, review, question, total)}
+    }
+    .into_any()
+}

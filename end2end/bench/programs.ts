@@ -1,0 +1,73 @@
+// Starts what a benchmark measures, and clears it away.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import path from 'node:path';
+
+const PURSER = path.resolve(
+  import.meta.dirname,
+  '../../..',
+  process.env.CARGO_TARGET_DIR ?? 'target',
+  'release/purser',
+);
+
+const running: ChildProcess[] = [];
+
+export async function nextLine(child: ChildProcess): Promise<string> {
+  const [chunk] = (await once(child.stdout!, 'data', { signal: AbortSignal.timeout(30_000) })) as [Buffer];
+  return chunk.toString().trim();
+}
+
+async function start(command: string, ...args: string[]) {
+  const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'inherit'], timeout: 180_000 });
+  running.push(child);
+  return { child, pid: child.pid!, line: await nextLine(child) };
+}
+
+export const script = (name: string, ...args: string[]) =>
+  start(process.execPath, path.join(import.meta.dirname, name), ...args);
+
+export async function inFreshFolder<T>(measure: (folder: string) => Promise<T>): Promise<T> {
+  // Beside the build rather than in /tmp, which may be memory and make fsync free.
+  const folder = mkdtempSync(path.join(import.meta.dirname, 'data-'));
+  try {
+    return await measure(folder);
+  } finally {
+    running.splice(0).forEach((child) => child.kill('SIGKILL'));
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** Purser's sandbox, with one agent in that `mode` and no limit in its way. */
+export async function sandbox(folder: string, mode: 'autonomous' | 'always_ask') {
+  const { pid, line } = await start(PURSER, 'sandbox', '--json', '--listen', '127.0.0.1:0', '--data', folder);
+  const info = JSON.parse(line) as Record<
+    'url' | 'signInUrl' | 'sellerUrl' | 'controlToken' | 'asset' | 'assetName' | 'assetVersion',
+    string
+  >;
+  const { origin } = new URL(info.sellerUrl);
+  const control = (route: string, body: object) =>
+    fetch(`${origin}/sandbox/${route}`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${info.controlToken}` },
+      body: JSON.stringify(body),
+    });
+  const policy = {
+    spending: true,
+    mode,
+    askNewPayee: false,
+    payees: 'any',
+    protocols: ['x402'],
+    perPayment: '1',
+    perDay: '200',
+    perMonth: '200',
+    perMinute: 10_000_000,
+  };
+  const { token } = (await (await control('agents', { policy })).json()) as { token: string };
+  return { origin, token, pid, info, control };
+}
+
+export const row = (...cells: (string | number)[]) =>
+  console.log(
+    `| ${cells.map((cell) => (typeof cell === 'number' ? Number(cell.toPrecision(3)) : cell)).join(' | ')} |`,
+  );

@@ -1,0 +1,89 @@
+//! Totals of what has settled, by day, agent and payee, for charts and for "you have paid them before".
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use purser_domain::{
+    ids::HolderId,
+    money::Micros,
+    network::Realm,
+    policy::Payee,
+    request::{Authority, Request, Step},
+    time::{DAY, Timestamp},
+};
+
+use crate::{
+    Result,
+    db::{Table, Tx, params},
+    jobs::{Schedule, Task},
+};
+
+static OUTLAYS: Table<11> = Table {
+    insert: "INSERT INTO outlays (holder_id, day, realm, agent_id, payee, payee_name, payments, value, unasked_value, last_at, last_value)",
+    on_conflict: "ON CONFLICT (holder_id, day, realm, agent_id, payee) DO UPDATE SET payments = outlays.payments + excluded.payments,
+        value = outlays.value + excluded.value, unasked_value = outlays.unasked_value + excluded.unasked_value,
+        last_at = excluded.last_at, last_value = excluded.last_value",
+};
+
+#[derive(Default)]
+struct Change {
+    name: String,
+    payments: i64,
+    value: i64,
+    unasked_value: i64,
+    last: (Timestamp, Micros),
+}
+
+/// Keyed by day, realm, agent and payee.
+#[derive(Default)]
+pub(super) struct Outlays(BTreeMap<(Timestamp, Realm, String, String), Change>);
+
+impl Outlays {
+    /// Takes a step's old state off the totals and puts its new one on.
+    pub fn recount(&mut self, request: &Request, old: Option<&Step>, new: Option<&Step>) {
+        let (ask, was_asked) = (&request.ask, matches!(request.authority(), Some(Authority::Holder { .. })));
+        for (step, sign) in [(old, -1), (new, 1)] {
+            let Some((step, (value, at))) = step.and_then(|step| Some((step, step.counted().settled?)))
+            else {
+                continue;
+            };
+            let (agent, payee) =
+                (ask.agent.as_ref().map(ToString::to_string), Payee::of(&ask.purpose, step.transfer.payee));
+            let change = self
+                .0
+                .entry((at.start_of_day(), step.transfer.realm, agent.unwrap_or_default(), payee.to_string()))
+                .or_default();
+            let signed = value.millionths().saturating_mul(sign);
+            *change = Change {
+                name: ask.purpose.payee_name().unwrap_or_default().to_owned(),
+                payments: change.payments + if step.landing().is_some() { sign } else { 0 },
+                value: change.value.saturating_add(signed),
+                unasked_value: change.unasked_value.saturating_add(if was_asked { 0 } else { signed }),
+                last: (at, step.value),
+            };
+        }
+    }
+
+    pub async fn write(self, tx: &mut Tx, holder: &HolderId, jobs: &mut Schedule) -> Result<()> {
+        let (mut rows, mut unasked_days) = (OUTLAYS.rows(), BTreeSet::new());
+        for ((day, realm, agent, payee), Change { name, payments, value, unasked_value, last }) in self.0 {
+            unasked_days.extend((unasked_value > 0).then_some(day));
+            rows.push(params![
+                holder,
+                day,
+                realm,
+                agent,
+                payee,
+                name,
+                payments,
+                value,
+                unasked_value,
+                last.0,
+                last.1
+            ]);
+        }
+        for day in unasked_days {
+            jobs.add(&Task::DailyTotal { holder: holder.clone(), day }, day + DAY)?;
+        }
+        rows.insert(tx).await
+    }
+}

@@ -1,0 +1,131 @@
+//! Which changes to a request the holder should hear of.
+
+use std::time::Duration;
+
+use purser_domain::{
+    money::{Micros, Units},
+    news::Topic,
+    reason::Code,
+    request::{Request, Status},
+    terms::Purpose,
+};
+
+use super::{Candidate, books::Books, holdings::HoldingKey};
+use crate::{Result, push::News};
+
+/// A request this soon after one that still waits is of the same burst, and gets no push of its own.
+const BURST_GAP: Duration = Duration::from_secs(30);
+const NEARLY_USED_PERCENT: i64 = 80;
+/// A balance is low once it would not pay for this many more of the same.
+const LOW_PAYMENTS: u128 = 3;
+
+impl Books<'_> {
+    fn agent_name(&self, request: &Request) -> Option<&str> {
+        Some(&self.agents.get(request.ask.agent.as_ref()?)?.name)
+    }
+
+    pub(super) fn note_waiting(&mut self, before: Option<&Request>, after: &Request) {
+        let (was_waiting, expiry) = (before.and_then(Request::expires_at).is_some(), after.expires_at());
+        let (count, latest_expiry) = self.waiting.entry(after.ask.agent.clone()).or_default();
+        if let Some(expiry) = expiry.filter(|_| !was_waiting) {
+            let is_in_burst =
+                *count > 0 && expiry.distance(*latest_expiry) < BURST_GAP && after.ask.agent.is_some();
+            // A holder who is withdrawing is already looking.
+            if !is_in_burst && !matches!(after.ask.purpose, Purpose::Withdrawal { .. }) {
+                self.writes.to_announce.insert(after.id().clone());
+            }
+            *latest_expiry = expiry;
+        }
+        *count = count.saturating_add(expiry.is_some().into()).saturating_sub(was_waiting.into());
+    }
+
+    /// Call it once the budgets have been recounted.
+    pub(super) fn note_news(&mut self, before: Option<&Request>, after: &Request) -> Result<()> {
+        let Some(agent) = &after.ask.agent else { return Ok(()) };
+        let (page, currency) = (|| format!("/requests/{}", after.id()), self.holder.currency);
+        let (name, payee) = (
+            self.agent_name(after).unwrap_or("An agent"),
+            after.ask.purpose.payee_name().unwrap_or("an address"),
+        );
+        let is_fixable = |code: Code| {
+            code != Code::AccountFrozen && (code.is_in_policy() || code.is_in_pass() || code.is_in_controls())
+        };
+        let is_refused_at_once = before.is_none() && after.status() == Status::Rejected;
+        let news = if after.paid_undelivered_at().is_some()
+            && before.is_some_and(|before| before.paid_undelivered_at().is_none())
+        {
+            let body = format!("{payee} took {} from {name} and did not deliver.", after.price(currency));
+            Some(News::new(Topic::Undelivered, payee, "Paid, and not delivered", body, page()))
+        } else if is_refused_at_once && after.reasons().iter().any(|reason| is_fixable(reason.code)) {
+            let body =
+                format!("{name} could not pay {} to {payee}. You can change that.", after.price(currency));
+            Some(News::new(Topic::Refusal, agent, "A payment was refused", body, page()))
+        } else if is_refused_at_once
+            && (after.is_because(Code::InsufficientFunds) || after.is_because(Code::InsufficientGas))
+        {
+            let body = format!(
+                "{name} could not pay {} to {payee}. Add money to its wallet.",
+                after.price(currency)
+            );
+            Some(News::new(Topic::Balance, agent, "Not enough money", body, "/wallets"))
+        } else if before.is_none_or(|before| before.steps().is_empty()) {
+            self.limit_nearly_used(after)?
+        } else {
+            None
+        };
+        self.writes.news.extend(news);
+        Ok(())
+    }
+
+    /// Only for the payment that takes a limit past the mark.
+    fn limit_nearly_used(&self, request: &Request) -> Result<Option<News>> {
+        let agent = request.ask.agent.as_ref().and_then(|id| self.agents.get(id));
+        let Some((agent, step)) = agent.zip(request.steps().first()) else { return Ok(None) };
+        let (usage, currency) =
+            (self.budget(agent.id.as_str(), step.transfer.realm)?.usage(self.now), self.holder.currency);
+        let is_past =
+            |used: Micros, limit: Micros| used.millionths() >= limit.millionths() / 100 * NEARLY_USED_PERCENT;
+        let windows =
+            [(usage.day, agent.policy.per_day, "24 hours"), (usage.month, agent.policy.per_month, "30 days")];
+        let crossed = windows.into_iter().find(|(used, limit, _)| {
+            is_past(*used, *limit) && !is_past(used.left_after(step.counted().total()), *limit)
+        });
+        Ok(crossed.map(|(used, limit, window)| {
+            let body = format!(
+                "{} has used {} of its {} for {window}.",
+                agent.name,
+                currency.show(used),
+                currency.show(limit)
+            );
+            News::new(
+                Topic::Limit,
+                &agent.id,
+                "A limit is nearly used",
+                body,
+                format!("/agents/{}", agent.id),
+            )
+        }))
+    }
+
+    /// Call it once an agent's payment to `candidate` has been reserved.
+    pub(super) fn note_balance(&mut self, candidate: &Candidate) {
+        let (transfer, Ok(sight)) = (&candidate.terms.transfer, &candidate.sight) else { return };
+        let key = HoldingKey::of(transfer, &transfer.amount.symbol);
+        let left = self.holdings.get(&key).copied().unwrap_or_default().cover(sight.balance);
+        if left < Units(transfer.amount.units.0.saturating_mul(LOW_PAYMENTS)) {
+            let body = format!(
+                "{} is left on {}.",
+                transfer.amount.with_units(left),
+                self.settings.networks.name_of(&key.network)
+            );
+            let about = format!("{} {} {}", key.wallet, key.network, key.symbol);
+            self.writes.news.push(News::new(
+                Topic::Balance,
+                about,
+                "A wallet is running low",
+                body,
+                "/wallets",
+            ));
+        }
+    }
+}
