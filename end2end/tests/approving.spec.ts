@@ -140,3 +140,39 @@ test('a refusal leads to the least change that allows it, which is tried on the 
   await page.goto(sandbox.info.url);
   await expect(page.getByText('Refused by a policy')).toBeHidden();
 });
+
+test('a burst is weighed against shared limits and pace, and a lease says what else it pays', async ({
+  sandbox,
+  holder: page,
+}) => {
+  const [spender, agent] = [await sandbox.agent(AUTONOMOUS), await sandbox.agent({ ...ASKS, perMinute: 2 })];
+  await spender.pay(sandbox.info.sellerUrl);
+  const asked = await agent.pay(sandbox.info.sellerUrl);
+  for (const index of [1, 2]) await agent.pay(`${sandbox.info.sellerUrl}?${index}`);
+  await page.goto(asked.approvalUrl);
+  await expect(page.getByText('may make only 2 more payments this minute')).toBeVisible();
+  await page.goto(`${asked.approvalUrl}?alone`);
+  await page.getByText('Approve, and allow more for a while').click();
+  await expect(page.getByText('the 2 others waiting there')).toBeVisible();
+
+  await page.goto(`${sandbox.info.url}/settings`);
+  await page.getByLabel('Per 24 hours').fill('0.03');
+  await press(page, 'Save limits');
+  await page.goto(asked.approvalUrl);
+  await expect(page.getByText('more than the $0.02 that this agent has left')).toBeVisible();
+});
+
+test('a refusal that was mended stays out of the inbox once the new limit is used', async ({
+  sandbox,
+  holder: page,
+}) => {
+  const agent = await sandbox.agent({ ...AUTONOMOUS, perDay: '0.01' });
+  for (const index of [1, 2]) await agent.pay(`${sandbox.info.sellerUrl}?${index}`);
+  await page.getByRole('link', { name: /Refused/ }).click();
+  await page.getByRole('link', { name: "Change this agent's policy" }).click();
+  await press(page, 'Save policy');
+  await expect(page.getByText('$0.01 of $0.02')).toBeVisible();
+  await agent.reaches(await agent.pay(`${sandbox.info.sellerUrl}?3`), 'SETTLED');
+  await page.goto(sandbox.info.url);
+  await expect(page.getByText('Refused by a policy')).toBeHidden();
+});

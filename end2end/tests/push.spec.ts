@@ -86,6 +86,45 @@ test('a burst is one push, and a later request is another', async ({ stage, sand
   });
 });
 
+test('another payee gets its own push, a flood is paced, and a new device hears what waits', async ({
+  stage,
+  sandbox,
+  holder: page,
+}) => {
+  const [pushes, agent] = [await PushService.start(stage), await sandbox.agent(ASKS)];
+  const early = await agent.pay(sandbox.info.sellerUrl);
+  const first = [await pushes.subscribe(page, sandbox.info.url), await pushes.next()];
+  expect(first.map((push) => push.notification.navigate)).toContain(early.approvalUrl);
+
+  for (const index of [1, 2, 3, 4]) {
+    const asked = await agent.pay(`${sandbox.info.sellerUrl.replace('127.0.0.1', 'localhost')}?${index}`);
+    expect((await pushes.next()).notification.navigate).toBe(asked.approvalUrl);
+    await agent.call('cancel_request', { requestId: asked.requestId });
+  }
+  const held = await agent.pay(`${sandbox.info.sellerUrl}?held`);
+  await agent.pay(`${sandbox.info.sellerUrl}?last`);
+  await agent.status(held, { waitSeconds: 1 });
+  expect(pushes.received).toEqual([]);
+  await sandbox.control('clock', { advanceSeconds: 31 });
+  expect((await pushes.next()).notification.title).toBe('Approve 3 payments, $0.03 in all (test money)?');
+});
+
+test('a test push is sent anew after an earlier one has expired', async ({
+  stage,
+  sandbox,
+  holder: page,
+}) => {
+  const pushes = await PushService.start(stage);
+  await pushes.subscribe(page, sandbox.info.url);
+  pushes.answers.push([503, { 'retry-after': '290' }]);
+  await press(page, 'Send a test');
+  await expect(page.getByText(/Its service/)).toBeVisible();
+  await sandbox.control('clock', { advanceSeconds: 200 });
+  pushes.received.length = 0;
+  await press(page, 'Send a test');
+  expect(Number((await pushes.next()).headers.ttl)).toBeGreaterThan(200);
+});
+
 test('a push waits as its service asks, and a device that is gone comes back when it is opened', async ({
   stage,
   sandbox,

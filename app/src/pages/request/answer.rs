@@ -16,7 +16,7 @@ use serde::Deserialize;
 
 use crate::{
     islands::{Form, Look},
-    ui::{Choice, Fold, Rows, TextField, amount_text, payee_name, read_amount},
+    ui::{Choice, Fold, Rows, TextField, amount_text, payee_name, read_amount, words},
     web::{Done, Posted, Result, SignedIn},
 };
 
@@ -85,10 +85,12 @@ fn lease_form(holder: &HolderHandle, review: &Review, question: &Question, total
         "{} may then pay {payee} without asking, within its usual limits.",
         review.agent.as_ref()?.name
     );
-    let hint = if question.burst.is_empty() {
-        "This payment counts toward it."
-    } else {
-        "These payments count toward it."
+    let hint = match question.siblings {
+        0 => "This payment counts toward it, and so do any that follow.".to_owned(),
+        siblings => format!(
+            "It pays this request, the {} waiting there, and any that follow, as far as it goes.",
+            words::count(siblings as u64, "other")
+        ),
     };
     let (action, digest) = (format!("/requests/{}/approve", request.id()), question.digest.to_string());
     let form = view! {

@@ -54,6 +54,26 @@ fn burst_row(request: &Request, currency: Currency) -> AnyView {
     .into_any()
 }
 
+/// Why a burst cannot all be paid, though each of its requests could be alone.
+fn overflow(Question { burst, room, .. }: &Question, total: Micros, currency: Currency) -> Option<String> {
+    let units = burst
+        .iter()
+        .filter_map(|(each, _)| each.terms())
+        .fold(0, |sum, terms| terms.transfer.amount.units.0.saturating_add(sum));
+    if !burst.is_empty() && total > room.value {
+        Some(format!(
+            "Together these are more than the {} that this agent has left.",
+            currency.show(room.value)
+        ))
+    } else if room.funds.is_some_and(|funds| units > funds.0) {
+        Some("Together these are more than the wallet holds.".to_owned())
+    } else {
+        let most = u64::from(room.payments_this_minute);
+        (burst.len() as u64 > most)
+            .then(|| format!("This agent may make only {} this minute.", words::count(most, "more payment")))
+    }
+}
+
 pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) -> AnyView {
     let (request, decision, currency) =
         (&review.report.request, &question.decision, holder.holder().currency);
@@ -73,18 +93,11 @@ pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) 
             fee.value.map_or_else(|| fee.most.to_string(), |value| currency.show_rounded(value))
         )
     });
-    let limits = review
+    let left = review
         .agent
         .as_ref()
-        .map(|agent| holder.settings().ceilings.bound(&agent.policy, &agent.holder.controls));
-    let room = limits.map(|limits| {
-        limits.per_day.left_after(question.usage.day).min(limits.per_month.left_after(question.usage.month))
-    });
-    let left = room.map(|room| format!("{} to spend today", currency.show(room.left_after(total))));
-    let overflow = room.filter(|room| !question.burst.is_empty() && total > *room).map(|room| {
-        let text = format!("Together these are more than the {} that this agent has left. Those that do not fit will not be paid.", currency.show(room));
-        view! { <Notice tone=Tone::Warn>{text}</Notice> }
-    });
+        .map(|_| format!("{} to spend today", currency.show(question.room.value.left_after(total))));
+    let overflow = overflow(question, total, currency).map(|why| view! { <Notice tone=Tone::Warn>{format!("{why} Those that do not fit will not be paid.")}</Notice> });
 
     let is_unusual = decision.reasons.iter().any(|reason| reason.code != Code::AlwaysAsk);
     let why = match decision.verdict {

@@ -144,6 +144,8 @@ CREATE TABLE agents (
     policy TEXT NOT NULL,
     tightening TEXT NOT NULL,
     policy_revision BIGINT NOT NULL,
+    -- When the holder last saved its policy.
+    policy_set_at BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL,
     revoked_at BIGINT,
     -- Its grant ended without the holder's revoking it, so its client may take it over again.
@@ -379,6 +381,14 @@ CREATE TABLE acquaintances (
     PRIMARY KEY (holder_id, fact)
 );
 
+-- The latest push about each agent's requests, or about the holder's own.
+CREATE TABLE announcements (
+    asker TEXT PRIMARY KEY,
+    request_id TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    rested_at BIGINT NOT NULL
+);
+
 -- What has settled, by the day in UTC.
 CREATE TABLE outlays (
     holder_id TEXT NOT NULL,
@@ -391,6 +401,7 @@ CREATE TABLE outlays (
     payments BIGINT NOT NULL,
     value BIGINT NOT NULL,
     unasked_value BIGINT NOT NULL,
+    first_at BIGINT NOT NULL,
     last_at BIGINT NOT NULL,
     last_value BIGINT NOT NULL,
     PRIMARY KEY (holder_id, day, realm, agent_id, payee)

@@ -169,7 +169,56 @@ impl Mandate<'_> {
     }
 }
 
+/// What is left of each limit that counts over time.
+struct Left {
+    today: Micros,
+    this_month: Micros,
+    passes_today: Option<Micros>,
+    holders_today: Option<Micros>,
+    holders_month: Option<Micros>,
+    under_ceiling: Micros,
+}
+
+/// How much more an agent could pay now.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    /// Under the tightest of all the limits.
+    pub value: Micros,
+    pub payments_this_minute: u32,
+    /// Of the asset being paid, if the wallet could be read.
+    pub funds: Option<Units>,
+}
+
 impl Situation<'_> {
+    fn left(&self) -> Left {
+        let Mandate { policy, pass, controls, ceilings, .. } = self.mandate;
+        Left {
+            today: policy.per_day.left_after(self.agent_usage.day),
+            this_month: policy.per_month.left_after(self.agent_usage.month),
+            passes_today: pass.map(|pass| pass.per_day.left_after(self.pass_usage.day)),
+            holders_today: controls.per_day.map(|limit| limit.left_after(self.holder_usage.day)),
+            holders_month: controls.per_month.map(|limit| limit.left_after(self.holder_usage.month)),
+            under_ceiling: ceilings.per_day.left_after(self.holder_usage.day),
+        }
+    }
+
+    pub fn room(&self) -> Room {
+        let Left { today, this_month, passes_today, holders_today, holders_month, under_ceiling } =
+            self.left();
+        Room {
+            value: [passes_today, holders_today, holders_month]
+                .into_iter()
+                .flatten()
+                .fold(today.min(this_month).min(under_ceiling), Micros::min),
+            payments_this_minute: self
+                .mandate
+                .policy
+                .per_minute
+                .saturating_sub(self.agent_usage.payments_this_minute),
+            funds: self.funds.as_ref().ok().map(|[cover, _]| cover.free),
+        }
+    }
+
     fn broken_rules(&self, purpose: &Purpose, terms: &Terms) -> Vec<Reason> {
         let (Mandate { policy, currency, .. }, transfer) = (self.mandate, &terms.transfer);
         let mut broken = self.mandate.objections(purpose, transfer);
@@ -192,15 +241,17 @@ impl Situation<'_> {
 
     fn broken_limits(&self, value: Micros) -> Vec<Reason> {
         let Mandate { policy, pass, controls, ceilings, currency, .. } = self.mandate;
-        let (passes_most, passes_today) =
-            pass.map(|pass| (pass.per_payment, pass.per_day.left_after(self.pass_usage.day))).unzip();
+        let passes_most = pass.map(|pass| pass.per_payment);
         let show = |value| currency.show(value);
         let exceeds = |limit: Micros| value > limit || value >= Micros::ABSURD;
-        let left_today = policy.per_day.left_after(self.agent_usage.day);
-        let left_this_month = policy.per_month.left_after(self.agent_usage.month);
-        let holders_today = controls.per_day.map(|limit| limit.left_after(self.holder_usage.day));
-        let holders_month = controls.per_month.map(|limit| limit.left_after(self.holder_usage.month));
-        let left_under_ceiling = ceilings.per_day.left_after(self.holder_usage.day);
+        let Left {
+            today: left_today,
+            this_month: left_this_month,
+            passes_today,
+            holders_today,
+            holders_month,
+            under_ceiling: left_under_ceiling,
+        } = self.left();
         reasons! {
             self.max_value.is_some_and(exceeds)
                 => AboveMaxAmount("The price, {}, is above the agent's own maxAmount of {}.", show(value), show(self.max_value.unwrap_or_default()));

@@ -13,7 +13,7 @@ mod tightening;
 use std::collections::BTreeSet;
 
 pub use controls::Controls;
-pub use evaluate::{Cover, Decision, Familiarity, Mandate, Situation, Verdict, evaluate};
+pub use evaluate::{Cover, Decision, Familiarity, Mandate, Room, Situation, Verdict, evaluate};
 pub use lease::{Lease, LeaseTerms};
 pub use pass::{PassRules, PassState};
 pub use payees::{BadPayee, Payee, Payees, Site};

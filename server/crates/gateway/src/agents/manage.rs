@@ -115,6 +115,9 @@ impl HolderHandle {
             return Err(STALE);
         }
         Agent { granted: policy.clone(), ..agent }.revise(&mut lock).await?;
+        sql!("UPDATE agents SET policy_set_at = $2 WHERE id = $1", id, lock.now)
+            .execute(&mut lock.tx)
+            .await?;
         lock.record(&Event::PolicyChanged { agent: id, policy, evidence: evidence.as_ref() })?;
         lock.commit().await
     }

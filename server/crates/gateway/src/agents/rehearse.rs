@@ -25,7 +25,7 @@ impl HolderHandle {
         past.reverse();
         let Some(first) = past.first() else { return Ok(Rehearsal::default()) };
         let paid = sql!(
-            "SELECT DISTINCT payee FROM outlays WHERE holder_id = $1 AND last_at < $2",
+            "SELECT DISTINCT payee FROM outlays WHERE holder_id = $1 AND first_at < $2",
             &self.holder.id,
             first.ask.created_at
         );

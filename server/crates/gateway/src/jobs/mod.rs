@@ -25,7 +25,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 
 static JOBS: Table<5> = Table {
     insert: "INSERT INTO jobs (id, lane, task, run_at, tries)",
-    on_conflict: "ON CONFLICT (id) DO UPDATE SET run_at = excluded.run_at, tries = excluded.tries",
+    on_conflict: "ON CONFLICT (id) DO UPDATE SET task = excluded.task, run_at = excluded.run_at, tries = excluded.tries",
 };
 
 #[derive(Debug, Serialize, Deserialize)]

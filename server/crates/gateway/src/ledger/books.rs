@@ -6,6 +6,7 @@ use purser_domain::{
     B256,
     budget::{Budget, Holding},
     ids::{AgentId, HolderId, LeaseId, PassId, RequestId},
+    policy::Room,
     policy::{Decision, Lease},
     reason::Reason,
     request::{Ask, Request},
@@ -38,8 +39,8 @@ pub(super) struct Books<'a> {
     pub holder: Holder,
     pub now: Timestamp,
     pub agents: BTreeMap<AgentId, Agent>,
-    /// How many of each agent's requests wait for the holder, and until when the newest does.
-    pub waiting: BTreeMap<Option<AgentId>, (u32, Timestamp)>,
+    /// How many of each agent's requests wait for the holder.
+    pub waiting: BTreeMap<Option<AgentId>, u32>,
     pub keys: BTreeMap<String, (RequestId, B256)>,
     pub requests: BTreeMap<RequestId, Request>,
     pub budgets: BTreeMap<BudgetKey, Budget>,
@@ -257,11 +258,10 @@ impl<'a> Books<'a> {
             return Ok(());
         }
         let waiting = sql!(
-            "SELECT agent_id, COUNT(*), MAX(waits_until) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
+            "SELECT agent_id, COUNT(*) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
             &self.holder.id
         );
-        let count =
-            |(agent, count, until): (_, i64, _)| (agent, (u32::try_from(count).unwrap_or(u32::MAX), until));
+        let count = |(agent, count): (_, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
         self.waiting = waiting.all(&mut *tx).await?.into_iter().map(count).collect();
         let facts: Vec<String> = needs.facts.into_iter().collect();
         for facts in facts.chunks(256) {
@@ -297,20 +297,20 @@ pub(crate) async fn preview(
     candidates.iter().map(|candidate| books.judge(ask, candidate, None)).collect()
 }
 
-/// What the policy would say to each request of one burst, taken alone.
+/// What the policy would say to each request of one burst, taken alone, and the room that there is for them all.
 pub(crate) async fn preview_burst(
     core: &Core,
     holder: &HolderId,
+    first: &Request,
     burst: &[Request],
     read: &Candidate,
-) -> Result<Vec<Option<Decision>>> {
-    let Some(first) = burst.first() else { return Ok(Vec::new()) };
+) -> Result<(Vec<Option<Decision>>, Room)> {
     let books = glance(core, holder, &first.ask, std::slice::from_ref(read)).await?;
     let judge = |request: &Request| {
         let candidate = request.terms().and_then(|terms| read.for_sibling(terms));
         candidate.map(|candidate| books.judge(&request.ask, &candidate, Some(request))).transpose()
     };
-    burst.iter().map(judge).collect()
+    Ok((burst.iter().map(judge).collect::<Result<_>>()?, books.situation(&first.ask, read, None)?.room()))
 }
 
 /// Why the request's agent no longer stands, if it does not.

@@ -17,8 +17,8 @@ use crate::{
     jobs::{Schedule, Task},
 };
 
-static OUTLAYS: Table<11> = Table {
-    insert: "INSERT INTO outlays (holder_id, day, realm, agent_id, payee, payee_name, payments, value, unasked_value, last_at, last_value)",
+static OUTLAYS: Table<12> = Table {
+    insert: "INSERT INTO outlays (holder_id, day, realm, agent_id, payee, payee_name, payments, value, unasked_value, first_at, last_at, last_value)",
     on_conflict: "ON CONFLICT (holder_id, day, realm, agent_id, payee) DO UPDATE SET payments = outlays.payments + excluded.payments,
         value = outlays.value + excluded.value, unasked_value = outlays.unasked_value + excluded.unasked_value,
         last_at = excluded.last_at, last_value = excluded.last_value",
@@ -30,6 +30,7 @@ struct Change {
     payments: i64,
     value: i64,
     unasked_value: i64,
+    first_at: Option<Timestamp>,
     last: (Timestamp, Micros),
 }
 
@@ -58,6 +59,7 @@ impl Outlays {
                 payments: change.payments + if step.landing().is_some() { sign } else { 0 },
                 value: change.value.saturating_add(signed),
                 unasked_value: change.unasked_value.saturating_add(if was_asked { 0 } else { signed }),
+                first_at: change.first_at.or(Some(at)),
                 last: (at, step.value),
             };
         }
@@ -65,7 +67,9 @@ impl Outlays {
 
     pub async fn write(self, tx: &mut Tx, holder: &HolderId, jobs: &mut Schedule) -> Result<()> {
         let (mut rows, mut unasked_days) = (OUTLAYS.rows(), BTreeSet::new());
-        for ((day, realm, agent, payee), Change { name, payments, value, unasked_value, last }) in self.0 {
+        for ((day, realm, agent, payee), Change { name, payments, value, unasked_value, first_at, last }) in
+            self.0
+        {
             unasked_days.extend((unasked_value > 0).then_some(day));
             rows.push(params![
                 holder,
@@ -77,6 +81,7 @@ impl Outlays {
                 payments,
                 value,
                 unasked_value,
+                first_at.unwrap_or(last.0),
                 last.0,
                 last.1
             ]);

@@ -1,7 +1,5 @@
 //! Which changes to a request the holder should hear of.
 
-use std::time::Duration;
-
 use purser_domain::{
     money::{Micros, Units},
     news::Topic,
@@ -13,8 +11,6 @@ use purser_domain::{
 use super::{Candidate, books::Books, holdings::HoldingKey};
 use crate::{Result, push::News};
 
-/// A request this soon after one that still waits is of the same burst, and gets no push of its own.
-const BURST_GAP: Duration = Duration::from_secs(30);
 const NEARLY_USED_PERCENT: i64 = 80;
 /// A balance is low once it would not pay for this many more of the same.
 const LOW_PAYMENTS: u128 = 3;
@@ -25,18 +21,14 @@ impl Books<'_> {
     }
 
     pub(super) fn note_waiting(&mut self, before: Option<&Request>, after: &Request) {
-        let (was_waiting, expiry) = (before.and_then(Request::expires_at).is_some(), after.expires_at());
-        let (count, latest_expiry) = self.waiting.entry(after.ask.agent.clone()).or_default();
-        if let Some(expiry) = expiry.filter(|_| !was_waiting) {
-            let is_in_burst =
-                *count > 0 && expiry.distance(*latest_expiry) < BURST_GAP && after.ask.agent.is_some();
-            // A holder who is withdrawing is already looking.
-            if !is_in_burst && !matches!(after.ask.purpose, Purpose::Withdrawal { .. }) {
-                self.writes.to_announce.insert(after.id().clone());
-            }
-            *latest_expiry = expiry;
+        let (was_waiting, waits) =
+            (before.and_then(Request::expires_at).is_some(), after.expires_at().is_some());
+        // A holder who is withdrawing is already looking.
+        if waits && !was_waiting && !matches!(after.ask.purpose, Purpose::Withdrawal { .. }) {
+            self.writes.to_announce.insert(after.id().clone());
         }
-        *count = count.saturating_add(expiry.is_some().into()).saturating_sub(was_waiting.into());
+        let count = self.waiting.entry(after.ask.agent.clone()).or_default();
+        *count = count.saturating_add(waits.into()).saturating_sub(was_waiting.into());
     }
 
     /// Call it once the budgets have been recounted.

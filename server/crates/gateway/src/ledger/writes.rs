@@ -25,7 +25,7 @@ use crate::{
     gateway::Core,
     jobs::{self, Task},
     payments::{RESPONSES, SealedResponse},
-    push::{self, Message, News},
+    push::{self, News},
     wakeups,
 };
 
@@ -238,8 +238,7 @@ impl Books<'_> {
                 None => finished.push(request.id()),
             }
         }
-        let questions: Vec<_> = self.writes.to_announce.iter().cloned().map(Message::Question).collect();
-        is_due |= push::queue(tx, &self.holder.id, &questions, self.now).await?;
+        is_due |= push::announce(tx, &self.holder.id, self.named(&self.writes.to_announce), self.now).await?;
         outlays.write(tx, &self.holder.id, &mut scheduled).await?;
         scheduled.write(tx).await?;
         if !finished.is_empty() {

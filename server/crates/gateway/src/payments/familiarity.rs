@@ -84,9 +84,10 @@ pub(crate) async fn imitations(core: &Core, holder: &HolderId, request: &Request
         && paid_before(core, holder, request).await?.is_none()
     {
         let names = sql!(
-            "SELECT DISTINCT payee_name FROM outlays WHERE holder_id = $1 LIMIT $2",
+            "SELECT DISTINCT payee_name FROM outlays WHERE holder_id = $1 AND payee <> $3 LIMIT $2",
             holder,
-            MOST_COMPARED
+            MOST_COMPARED,
+            Payee::of(purpose, address).to_string()
         );
         let mut names = names.all::<String>(&core.db).await?.into_iter().chain(sites());
         found.extend(

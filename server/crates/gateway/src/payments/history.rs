@@ -91,11 +91,11 @@ impl AgentHandle {
 }
 
 impl HolderHandle {
-    /// Each connected agent's latest refusal by policy in the last day, unless its policy would now allow it.
+    /// Each connected agent's latest refusal by policy in the last day, unless its policy has been saved since or would now allow it.
     pub async fn fixable(&self) -> Result<Vec<Listed>> {
         let query = sql!(
         "SELECT r.document, a.name FROM agents a JOIN requests r ON r.id =
-           (SELECT id FROM requests WHERE agent_id = a.id AND refused_at > $2 ORDER BY refused_at DESC LIMIT 1)
+           (SELECT id FROM requests WHERE agent_id = a.id AND refused_at > $2 AND refused_at >= a.policy_set_at ORDER BY refused_at DESC LIMIT 1)
          WHERE a.holder_id = $1 AND a.revoked_at IS NULL ORDER BY r.id DESC LIMIT 5",
         &self.holder.id, self.now() - DAY
     );

@@ -2,10 +2,9 @@
 
 use purser_domain::{
     B256,
-    budget::Usage,
     ids::RequestId,
     intent::Intent,
-    policy::{Decision, Verdict},
+    policy::{Decision, Room, Verdict},
     reason::Code,
     request::Request,
 };
@@ -35,7 +34,9 @@ pub struct Review {
 #[derive(Clone, Debug)]
 pub struct Question {
     pub decision: Decision,
-    pub usage: Usage,
+    pub room: Room,
+    /// How many other requests of its burst wait. A lease would cover them too.
+    pub siblings: usize,
     /// Names exactly what is shown. An approval must quote it.
     pub digest: B256,
     pub paid_before: Option<PaidBefore>,
@@ -69,8 +70,9 @@ impl HolderHandle {
         };
         let siblings = others.iter().filter(|other| other.is_in_burst_with(request));
         let all: Vec<_> = [request].into_iter().chain(siblings).cloned().collect();
-        let decisions =
-            ledger::preview_burst(core, &holder.id, &all, &self.candidate(terms, false).await?).await?;
+        let (decisions, room) =
+            ledger::preview_burst(core, &holder.id, request, &all, &self.candidate(terms, false).await?)
+                .await?;
         let digest = |request: &Request, over_limit| {
             Intent::Approve(&request.approval(holder.currency, over_limit, None)?).digest().ok()
         };
@@ -91,9 +93,9 @@ impl HolderHandle {
             plain.filter_map(|(each, _)| digest(&each, false).map(|digest| (each, digest))).collect();
         burst.sort_by(|(a, _), (b, _)| a.id().cmp(b.id()));
 
-        let scope = request.ask.agent.as_ref().map_or(holder.id.as_str(), |agent| agent.as_str());
         Ok(Some(Question {
-            usage: core.usage(scope).await?.of(terms.transfer.realm),
+            room,
+            siblings: burst.len().saturating_sub(1),
             paid_before: paid_before(core, &holder.id, request).await?,
             imitations: imitations(core, &holder.id, request).await?,
             digest: own_digest,

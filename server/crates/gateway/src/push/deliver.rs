@@ -18,22 +18,33 @@ pub(crate) async fn queue(
     tx: &mut Tx,
     holder: &HolderId,
     messages: &[Message],
-    now: Timestamp,
+    at: Timestamp,
 ) -> Result<bool> {
     if messages.is_empty() {
         return Ok(false);
     }
     let query = sql!("SELECT id FROM devices WHERE holder_id = $1 AND sealed_channel IS NOT NULL", holder);
-    let (devices, mut jobs) = (query.all::<DeviceId>(&mut *tx).await?, Schedule::default());
-    for device in &devices {
+    let devices = query.all::<DeviceId>(&mut *tx).await?;
+    queue_to(tx, holder, &devices, messages, at).await.map(|()| !devices.is_empty())
+}
+
+pub(super) async fn queue_to(
+    tx: &mut Tx,
+    holder: &HolderId,
+    devices: &[DeviceId],
+    messages: &[Message],
+    at: Timestamp,
+) -> Result<()> {
+    let mut jobs = Schedule::default();
+    for device in devices {
         for message in messages.iter().cloned() {
             jobs.add(
-                &Task::Push { holder: holder.clone(), device: device.clone(), message, made_at: now },
-                now,
+                &Task::Push { holder: holder.clone(), device: device.clone(), message, made_at: at },
+                at,
             )?;
         }
     }
-    jobs.write(tx).await.map(|()| !devices.is_empty())
+    jobs.write(tx).await
 }
 
 pub(crate) async fn deliver(

@@ -10,13 +10,12 @@ use purser_domain::{
 };
 use web_push::SubscriptionInfo;
 
-use super::{Kind, Message, channel::Channel};
+use super::{Kind, Message, announce, channel::Channel, deliver::queue_to};
 use crate::{
     Caller, Error, HolderHandle, Result,
     db::{Json, sql},
     gateway::Core,
     holders::Link,
-    jobs::{Schedule, Task},
     ledger::Locked,
     wakeups,
 };
@@ -83,24 +82,12 @@ pub(super) async fn add(core: &Core, lock: &mut Locked, channel: &Channel, name:
     {
         return Err(Error::Conflict("At most 20 devices can get notifications. Remove one first."));
     }
+    let mut messages = vec![Message::Test];
     if device == fresh {
         lock.record(&Event::DeviceAdded { device: &device })?;
+        messages.extend(announce::unheard(&mut lock.tx, &holder).await?);
     }
-    queue_test(lock, &device).await.map(|()| device)
-}
-
-async fn queue_test(lock: &mut Locked, device: &DeviceId) -> Result<()> {
-    let mut jobs = Schedule::default();
-    jobs.add(
-        &Task::Push {
-            holder: lock.holder.id.clone(),
-            device: device.clone(),
-            message: Message::Test,
-            made_at: lock.now,
-        },
-        lock.now,
-    )?;
-    jobs.write(&mut lock.tx).await
+    queue_to(&mut lock.tx, &holder, std::slice::from_ref(&device), &messages, lock.now).await.map(|()| device)
 }
 
 /// For a change that queued a push.
@@ -243,7 +230,8 @@ impl HolderHandle {
     pub async fn send_test(&self, device: &DeviceId) -> Result<()> {
         channel(&self.core, &self.holder.id, device).await?.ok_or(Error::NotFound("device"))?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
-        queue_test(&mut lock, device).await?;
+        queue_to(&mut lock.tx, &self.holder.id, std::slice::from_ref(device), &[Message::Test], lock.now)
+            .await?;
         commit(&self.core, lock).await
     }
 

@@ -1,5 +1,6 @@
 //! Notifications, by Web Push, APNs or ntfy. One can tell and can decline; it can never approve.
 
+mod announce;
 mod apns;
 mod channel;
 mod deliver;
@@ -11,6 +12,7 @@ mod pairing;
 mod tickets;
 mod vapid;
 
+pub(crate) use announce::announce;
 pub(crate) use apns::Apns;
 pub use apns::ApnsSettings;
 pub use channel::Kind;

@@ -58,6 +58,15 @@ impl Books<'_> {
         candidate: &Candidate,
         stored: Option<&Request>,
     ) -> Result<Decision> {
+        Ok(policy::evaluate(&ask.purpose, &candidate.terms, &self.situation(ask, candidate, stored)?))
+    }
+
+    pub(crate) fn situation(
+        &self,
+        ask: &Ask,
+        candidate: &Candidate,
+        stored: Option<&Request>,
+    ) -> Result<Situation<'_>> {
         let (terms, transfer) = (&candidate.terms, &candidate.terms.transfer);
         let cover = |symbol: &str, balance: Balance| {
             let holding = self.holdings.get(&HoldingKey::of(transfer, symbol)).copied().unwrap_or_default();
@@ -69,15 +78,12 @@ impl Books<'_> {
         });
         let usage = |scope: &str| self.budget(scope, transfer.realm).map(|budget| budget.usage(self.now));
         let is_waiting = stored.is_some_and(|request| request.expires_at().is_some());
-        let situation = Situation {
+        Ok(Situation {
             mandate: self.mandate(ask)?,
             agent_usage: ask.agent.as_ref().map_or(Ok(Usage::default()), |agent| usage(agent.as_str()))?,
             pass_usage: ask.purpose.pass().map_or(Ok(Usage::default()), |pass| usage(pass.as_str()))?,
             holder_usage: usage(self.holder.id.as_str())?,
-            waiting: self
-                .waiting
-                .get(&ask.agent)
-                .map_or(0, |(count, _)| count.saturating_sub(is_waiting.into())),
+            waiting: self.waiting.get(&ask.agent).map_or(0, |count| count.saturating_sub(is_waiting.into())),
             funds,
             leases: self.leases.values().filter(|lease| Some(&lease.agent) == ask.agent.as_ref()).collect(),
             familiarity: Facts::of(&ask.purpose, transfer).familiarity(&self.known),
@@ -85,8 +91,7 @@ impl Books<'_> {
             must_ask: stored
                 .and_then(|request| request.reasons().iter().find(|reason| reason.code == Code::TermsChanged))
                 .cloned(),
-        };
-        Ok(policy::evaluate(&ask.purpose, terms, &situation))
+        })
     }
 
     /// The offer that needs least from the holder, then the cheapest, then the seller's first.
