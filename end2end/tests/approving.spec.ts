@@ -158,6 +158,7 @@ test('a burst is weighed against shared limits and pace, and a lease says what e
   await page.goto(`${sandbox.info.url}/settings`);
   await page.getByLabel('Per 24 hours').fill('0.03');
   await press(page, 'Save limits');
+  await expect(page.getByText('Limits saved.')).toBeVisible();
   await page.goto(asked.approvalUrl);
   await expect(page.getByText('more than the $0.02 that this agent has left')).toBeVisible();
 });
