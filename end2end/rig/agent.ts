@@ -25,6 +25,7 @@ export interface Payment {
   delivery: string;
   value: string;
   fee: { asset: string; most: string; paid: string | null } | null;
+  escrow: string | null;
   receipt?: object;
   response: {
     status: number;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Page } from '@playwright/test';
-import type { Address } from 'viem';
+import { type Address, isAddress } from 'viem';
 import { mnemonicToAccount } from 'viem/accounts';
 import { type Agent, OAuthClient } from './agent.ts';
 import { binary } from './paths.ts';
@@ -27,7 +27,9 @@ async function backUp(page: Page, url: string): Promise<string> {
 export class Deployment {
   program: Program;
   url = '';
+  /** On the first network's kind of chain. */
   address: Address = '0x';
+  phrase = '';
   readonly folder: string;
 
   private constructor(
@@ -52,14 +54,15 @@ export class Deployment {
     await addAuthenticator(page);
     await page.goto(link);
     await signUp(page, 'Holder');
-    const phrase = await backUp(page, deployment.url);
-    deployment.address = (await page.locator('code').textContent()) as Address;
-    expect(mnemonicToAccount(phrase).address).toBe(deployment.address);
+    deployment.phrase = await backUp(page, deployment.url);
+    deployment.address = (await page.locator('code').first().textContent()) as Address;
+    if (isAddress(deployment.address))
+      expect(mnemonicToAccount(deployment.phrase).address).toBe(deployment.address);
     return deployment;
   }
 
-  /** Connects the official client by code, and lets it pay and send on its own. */
-  async autonomousAgent(): Promise<Agent & { token: string }> {
+  /** Connects the official client by code, and lets it do anything on its own, up to `askAbove`. */
+  async autonomousAgent(askAbove = ''): Promise<Agent & { token: string }> {
     const { page, url } = this;
     const oauth = await OAuthClient.begin(this.stage, `${url}/mcp`);
     const consent = await page.context().newPage();
@@ -73,12 +76,12 @@ export class Deployment {
       'Per payment': '50',
       'Per 24 hours': '200',
       'Per 30 days': '200',
-      'But ask above': '',
+      'But ask above': askAbove,
       'Payments a minute': '100000',
     };
     for (const [label, value] of Object.entries(fields)) await page.getByLabel(label).fill(value);
     await page.getByLabel('someone new').uncheck();
-    await page.getByLabel('Send money to an address').check();
+    for (const protocol of await page.locator('input[name=protocols]').all()) await protocol.check();
     await press(page, 'Save policy');
     await expect(page.getByText('Policy saved.')).toBeVisible();
     return Object.assign(await oauth.finish(), { token: oauth.saved?.access_token ?? '' });

@@ -18,6 +18,14 @@ export interface Seller {
   payments: string[];
 }
 
+/** Without a client of its own, the middleware would call a public facilitator. */
+export const inProcess = (facilitator: x402Facilitator): FacilitatorClient => ({
+  verify: (payment, terms) => facilitator.verify(payment, terms),
+  settle: (payment, terms) => facilitator.settle(payment, terms),
+  getSupported: () =>
+    Promise.resolve(facilitator.getSupported() as Awaited<ReturnType<FacilitatorClient['getSupported']>>),
+});
+
 /**
  * The official x402 v2 seller and facilitator, with `relayer` paying the gas.
  * `/report` delivers, `/broken` answers 500 once it has the signature, and `POST /echo` returns what it was sent.
@@ -31,13 +39,6 @@ export async function officialSeller(stage: Stage, relayer: Account, price: Pric
     network,
     new FacilitatorScheme(toFacilitatorEvmSigner(signer)),
   );
-  // Without a client of its own, the middleware would call a public facilitator.
-  const local: FacilitatorClient = {
-    verify: (payment, terms) => facilitator.verify(payment, terms),
-    settle: (payment, terms) => facilitator.settle(payment, terms),
-    getSupported: () =>
-      Promise.resolve(facilitator.getSupported() as Awaited<ReturnType<FacilitatorClient['getSupported']>>),
-  };
   const [payTo, payments] = [privateKeyToAddress(generatePrivateKey()), [] as string[]];
   const route = (maxTimeoutSeconds: number) => ({
     accepts: { scheme: 'exact', network, payTo, price, maxTimeoutSeconds },
@@ -49,7 +50,12 @@ export async function officialSeller(stage: Stage, relayer: Account, price: Pric
       payments.push(...(request.headersDistinct['payment-signature'] ?? []));
       next();
     })
-    .use(paymentMiddleware(routes, new x402ResourceServer(local).register(network, new SellerScheme())))
+    .use(
+      paymentMiddleware(
+        routes,
+        new x402ResourceServer(inProcess(facilitator)).register(network, new SellerScheme()),
+      ),
+    )
     .get('/report', (_, response) => response.json({ report: 'Freight rates fell 4%.' }))
     .get('/broken', (_, response) => response.status(500).end())
     .post('/echo', express.json(), (request, response) =>

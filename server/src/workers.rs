@@ -28,6 +28,8 @@ pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway:
     tasks.spawn(stop.clone().run_until_cancelled_owned(sweep(workers.clone())));
     for network in workers.settings().networks.iter() {
         tasks.spawn(stop.clone().run_until_cancelled_owned(watch(workers.clone(), network.clone())));
+    }
+    for network in workers.settings().networks.evm() {
         tasks.spawn(stop.clone().run_until_cancelled_owned(relay(workers.clone(), network.clone())));
     }
     tasks.close();

@@ -2,7 +2,11 @@
 
 use axum::{extract::State, response::Response};
 use leptos::prelude::*;
-use purser_domain::{money::Units, network::Realm};
+use purser_domain::{
+    address::Address,
+    money::Units,
+    network::{Network, Realm},
+};
 use purser_gateway::{HolderHandle, holders::Wallet, networks::Balances};
 use qrcode::{QrCode, render::svg};
 use serde::Deserialize;
@@ -11,6 +15,7 @@ use crate::{
     islands::{Form, Look},
     ui::{
         Badge, Card, Figure, Fold, Glyph, Heading, Icon, LinkButton, Rows, Section, Snippet, TextField, Tone,
+        words,
     },
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
@@ -62,7 +67,7 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances, may_depos
         .iter()
         .filter(|balance| {
             balance.wallet == wallet.id
-                && (balance.amount.units > Units::ZERO || balance.amount.symbol == "USDC")
+                && (balance.amount.units > Units::ZERO || balance.amount.symbol.starts_with("USD"))
         })
         .map(|balance| {
             let held = if balance.held.units == Units::ZERO {
@@ -133,15 +138,45 @@ pub fn deposit(holder: &HolderHandle, wallet: &Wallet, may_deposit: bool) -> Any
             <LinkButton href="/backup">"Back up your phrase"</LinkButton>
         }.into_any();
     }
-    let accepted = holder.settings().networks.iter().map(|network| {
-        let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
-        format!("{} on {}", symbols.join(", "), network.name)
+    let mut by_address: Vec<(Address, Vec<&Network>)> = Vec::new();
+    for network in holder.settings().networks.iter() {
+        let address = wallet.addresses.on(network);
+        match by_address.iter_mut().find(|(known, _)| *known == address) {
+            Some((_, networks)) => networks.push(network),
+            None => by_address.push((address, vec![network])),
+        }
+    }
+    // One at a time, so that a camera cannot catch the wrong code.
+    let addresses = match by_address.as_slice() {
+        [(only, networks)] => address_card(*only, networks),
+        several => {
+            let fold = |(address, networks): &(Address, Vec<&Network>)| {
+                let (label, card) = (
+                    words::list(networks.iter().map(|network| network.name.to_owned())),
+                    address_card(*address, networks),
+                );
+                view! { <Fold label is_row=true>{card}</Fold> }
+            };
+            let folds: Vec<_> = several.iter().map(fold).collect();
+            view! { <Rows>{folds}</Rows> }.into_any()
+        }
+    };
+    view! {
+        {addresses}
+        <p class="text-sm text-muted">"The keys live on this server, so keep no more here than your agents need."</p>
+    }.into_any()
+}
+
+fn address_card(address: Address, networks: &[&Network]) -> AnyView {
+    let accepted = networks.iter().map(|network| {
+        format!(
+            "{} on {}",
+            words::list(network.assets.iter().map(|asset| asset.symbol.to_owned())),
+            network.name
+        )
     });
-    let advice = format!(
-        "Send only {}. The keys live on this server, so keep no more here than your agents need.",
-        accepted.collect::<Vec<_>>().join("; ")
-    );
-    let address = wallet.evm_address.to_string();
+    let (advice, address) =
+        (format!("Send only {}.", accepted.collect::<Vec<_>>().join("; ")), address.to_string());
     let image = QrCode::new(&address).map(|code| code.render::<svg::Color>().build()).unwrap_or_default();
     let image = image.find("<svg").and_then(|start| image.get(start..)).unwrap_or_default().to_owned();
     view! {

@@ -39,7 +39,7 @@ pub async fn page(
                         <Group legend="What">{choices}</Group>
                         <Card>
                             <TextField name="amount" label="Amount" hint="In that coin, or “all”." />
-                            <TextField name="to" label="To address" placeholder="0x…" hint="It must accept this coin on this network." />
+                            <TextField name="to" label="To address"  hint="It must accept this coin on this network." />
                         </Card>
                     </Form>
                 }.into_any()

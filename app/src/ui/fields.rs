@@ -91,10 +91,13 @@ pub fn Group(#[prop(into)] legend: String, children: Children) -> impl IntoView 
 
 /// The choice of wallets and networks, posted as `wallets` and `networks`.
 pub fn scope_fields(policy: &Policy, wallets: &[Wallet], networks: &Networks) -> AnyView {
-    let wallets: Vec<_> = wallets.iter().map(|wallet| {
-        let (id, checked) = (wallet.id.to_string(), policy.wallets.contains(&wallet.id));
-        view! { <Choice name="wallets" value=id checked label=wallet.name.clone() hint=wallet.evm_address.short() /> }
-    }).collect();
+    let wallets: Vec<_> = wallets
+        .iter()
+        .map(|wallet| {
+            let (id, checked) = (wallet.id.to_string(), policy.wallets.contains(&wallet.id));
+            view! { <Choice name="wallets" value=id checked label=wallet.name.clone()  /> }
+        })
+        .collect();
     let networks: Vec<_> = networks
         .iter()
         .map(|network| {
@@ -119,12 +122,12 @@ pub fn network_choice(networks: &Networks) -> AnyView {
     let usual = ["monad-testnet", "monad"]
         .into_iter()
         .find_map(|slug| networks.called(slug))
-        .or(networks.iter().next());
+        .or(networks.evm().next());
     let choice = |network: &Network| {
         let checked = usual.is_some_and(|usual| usual.id == network.id);
         view! { <Choice kind="radio" name="network" value=network.id.to_string() checked label=network.name hint=money_kind(network) /> }
     };
-    let choices: Vec<_> = networks.iter().map(choice).collect();
+    let choices: Vec<_> = networks.evm().map(choice).collect();
     view! { <Group legend="Network">{choices}</Group> }.into_any()
 }
 

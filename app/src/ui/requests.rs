@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use purser_domain::{
+    escrow::{EscrowStage, Remedy},
     money::{Currency, Micros},
     network::{NetworkId, Networks},
     reason::Code,
@@ -29,7 +30,14 @@ pub fn burst_total<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Micro
 }
 
 pub fn status_badge(request: &Request) -> AnyView {
+    let stage = request.escrow.as_ref().map(|escrow| escrow.stage);
     let (tone, label) = match request.status() {
+        Status::Settled if request.ask.purpose.is_remedy() => (Tone::Good, "Done"),
+        Status::Settled if stage == Some(EscrowStage::Refunded) => (Tone::Quiet, "Refunded"),
+        Status::Settled if stage == Some(EscrowStage::Disputed) => (Tone::Warn, "Disputed"),
+        Status::Settled if request.escrow_terms().is_some() && !stage.is_some_and(EscrowStage::is_over) => {
+            (Tone::Good, "In escrow")
+        }
         Status::PendingApproval => (Tone::Warn, "Needs you"),
         Status::Approved => (Tone::Good, "Approved"),
         Status::Submitted => (Tone::Good, "Confirming"),
@@ -55,6 +63,8 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
         Purpose::Send { .. } => "Transfer".to_owned(),
         Purpose::Withdrawal { .. } => "Withdrawal".to_owned(),
         Purpose::Refund { .. } => "Refund".to_owned(),
+        Purpose::Remedy { remedy: Remedy::Refund, .. } => "Claim of an escrow refund".to_owned(),
+        Purpose::Remedy { .. } => "Dispute of an escrow".to_owned(),
         Purpose::X402 { .. } | Purpose::Sale { .. } => payee_name(request),
     };
     view! {

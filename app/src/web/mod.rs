@@ -40,6 +40,7 @@ pub fn router(app: App) -> Router {
         .route("/requests/{id}/decline", post(request::answer::decline))
         .route("/requests/{id}/receipt", get(request::downloads::receipt))
         .route("/requests/{id}/content", get(request::downloads::content))
+        .route("/requests/{id}/dispute", post(request::escrow::dispute))
         .route("/requests/{id}/image", get(request::downloads::image))
         .route("/activity", get(activity::page))
         .route("/activity/spending", get(activity::spending::page))

@@ -20,8 +20,8 @@ pub async fn run(Args { export_key, config }: Args) -> anyhow::Result<()> {
                 println!("{}", operator.expose_relayer_key().as_str());
                 return Ok(());
             }
-            println!("The relayer's address, on every network, is {}", operator.relayer_address());
-            for network in operator.settings().networks.iter() {
+            println!("The relayer's address, on every EVM network, is {}", operator.relayer_address());
+            for network in operator.settings().networks.evm() {
                 match operator.relayer_balance(&network.id).await {
                     Ok(RelayerBalance { amount, payments_left: Some(left) }) => {
                         println!("{}: {amount}, enough for about {left} payments", network.name)

@@ -25,7 +25,7 @@ pub use master_key::KeySource;
 use purser_gateway::{
     Database, Error, Gateway, Operator, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams,
 };
-use sections::{CeilingsSection, NetworkSection, RelayerSection};
+use sections::{CeilingsSection, NetworkSection, RegistrySection, RelayerSection};
 use serde::{Deserialize, Deserializer, de};
 use url::{Origin, Url};
 
@@ -88,6 +88,7 @@ pub struct Config {
     trusted_proxies: Vec<String>,
     push_contact: Option<String>,
     apns: Option<ApnsSection>,
+    registry: Option<RegistrySection>,
     #[serde(default)]
     ceilings: CeilingsSection,
     #[serde(default)]
@@ -182,6 +183,7 @@ impl Config {
             provider: self.openid.as_ref().map(OpenIdSection::resolve).transpose()?,
             allowed_emails: self.allowed_emails()?,
             push_contact: self.push_contact.clone(),
+            registry: self.registry.as_ref().map(RegistrySection::resolve).transpose()?,
             apns: self.apns.as_ref().map(ApnsSection::resolve).transpose()?,
         })
     }

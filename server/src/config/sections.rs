@@ -1,15 +1,19 @@
-//! The `[ceilings]`, `[relayer]` and `[networks.*]` sections.
+//! The `[ceilings]`, `[relayer]`, `[registry]` and `[networks.*]` sections.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, ensure};
 use purser_domain::{
+    address::Address,
     catalogue,
     money::Micros,
-    network::{Network, Networks, Realm},
+    network::{Family, Network, Networks, Realm},
     policy::{Ceilings, MIN_DEADLINE_SECONDS, Payees},
 };
-use purser_gateway::relayer::RelayerLimits;
+use purser_gateway::{registry::RegistrySettings, relayer::RelayerLimits};
 use serde::Deserialize;
 use url::Url;
 
@@ -91,14 +95,70 @@ pub struct NetworkSection {
     rpc_url: Option<String>,
     confirmations: Option<u64>,
     log_span: Option<u64>,
+    poll_seconds: Option<u64>,
+    api_key: Option<String>,
+    escrow_address: Option<Address>,
 }
 
-/// Exactly the networks named, or every test network if none is.
+impl NetworkSection {
+    fn family(&self, name: &str, network: &Network) -> anyhow::Result<Family> {
+        let Family::Cardano { magic, slot_zero_seconds, escrow } = network.family else {
+            ensure!(
+                self.api_key.is_none() && self.escrow_address.is_none(),
+                "networks.{name}: only Cardano has api_key and escrow_address"
+            );
+            return Ok(network.family);
+        };
+        ensure!(
+            self.api_key.is_some() || self.rpc_url.is_some(),
+            "networks.{name}.api_key: Blockfrost needs a project id; or set rpc_url to a server of your own"
+        );
+        ensure!(
+            self.api_key.iter().all(|key| key.trim().bytes().all(|byte| byte.is_ascii_graphic())),
+            "networks.{name}.api_key: it has a space or an unusual character"
+        );
+        ensure!(
+            self.escrow_address.is_none_or(|address| network.realm == Realm::Test
+                && network.has(address)
+                && address.is_script()),
+            "networks.{name}.escrow_address: only a test network's can be changed, and only to a script's address on it"
+        );
+        Ok(Family::Cardano { magic, slot_zero_seconds, escrow: self.escrow_address.unwrap_or(escrow) })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RegistrySection {
+    url: Option<String>,
+    token: String,
+}
+
+impl RegistrySection {
+    pub fn resolve(&self) -> anyhow::Result<RegistrySettings> {
+        let origin = super::parse_origin(self.url.as_deref().unwrap_or("https://registry.masumi.network"))
+            .map_err(|why| anyhow!("registry.url: {why}"))?;
+        let token = self.token.trim();
+        ensure!(
+            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "registry.token: it must be the service's API key"
+        );
+        Ok(RegistrySettings { url: origin.ascii_serialization().parse()?, token: token.to_owned().into() })
+    }
+}
+
+/// Exactly the networks named, or if none is, every test network that needs no key.
 pub fn networks(sections: &BTreeMap<String, NetworkSection>) -> anyhow::Result<Networks> {
     let known = catalogue::networks();
     if sections.is_empty() {
         return Ok(Networks::new(
-            known.iter().filter(|network| network.realm == Realm::Test).cloned().collect(),
+            known
+                .iter()
+                .filter(|network| {
+                    network.realm == Realm::Test && !matches!(network.family, Family::Cardano { .. })
+                })
+                .cloned()
+                .collect(),
         ));
     }
     let mut chosen: Vec<Network> = Vec::new();
@@ -115,6 +175,9 @@ pub fn networks(sections: &BTreeMap<String, NetworkSection>) -> anyhow::Result<N
             network.name
         );
         let network = Network {
+            family: section.family(name, network)?,
+            api_key: section.api_key.as_deref().map(|key| key.trim().to_owned()),
+            poll_every: section.poll_seconds.map_or(network.poll_every, Duration::from_secs),
             rpc_url: section.rpc_url.as_deref().unwrap_or(&network.rpc_url).trim().to_owned(),
             confirmations: section.confirmations.unwrap_or(network.confirmations),
             log_span: section.log_span.unwrap_or(network.log_span),
@@ -127,6 +190,10 @@ pub fn networks(sections: &BTreeMap<String, NetworkSection>) -> anyhow::Result<N
         );
         ensure!(network.confirmations > 0, "networks.{name}.confirmations: it must be at least 1");
         ensure!(network.log_span > 0, "networks.{name}.log_span: it must be at least 1");
+        ensure!(
+            (1..=60).contains(&network.poll_every.as_secs()),
+            "networks.{name}.poll_seconds: it must be from 1 to 60"
+        );
         chosen.push(network);
     }
     Ok(Networks::new(chosen))

@@ -2,6 +2,7 @@
 
 use purser_domain::{
     address::Address,
+    escrow::EscrowStage,
     ids::RequestId,
     money::Micros,
     network::NetworkId,
@@ -34,8 +35,10 @@ pub struct Summary {
     payee: Option<Address>,
     /// Set once the chain shows the payment.
     transaction: Option<String>,
-    /// For a transfer.
+    /// What the wallet pays beside the amount, with any rent, minimum ADA or collateral.
     fee: Option<Fee>,
+    /// Where a payment into escrow stands, once it is locked.
+    escrow: Option<EscrowStage>,
     /// For x402, apart from whether it was paid.
     delivery: Option<Delivery>,
     created_at: Timestamp,
@@ -94,6 +97,7 @@ pub fn summary(request: &Request) -> Summary {
         payee: transfer.map(|transfer| transfer.payee),
         transaction: request.transaction().map(str::to_owned),
         fee,
+        escrow: request.escrow.as_ref().map(|escrow| escrow.stage),
         created_at: request.ask.created_at,
     }
 }
@@ -133,6 +137,9 @@ fn next(request: &Request, is_fixable: bool, is_holder_notified: bool) -> &'stat
     let was_declined = request.is_because(Code::Declined);
     let is_transfer = request.ask.purpose.is_transfer();
     match (request.status(), request.delivery()) {
+        _ if request.ask.purpose.is_remedy() => {
+            "Purser made this itself, to get back money that an escrow holds, so nothing is needed from you."
+        }
         (Status::Submitted | Status::Stuck, _) if is_transfer => {
             "The transfer is signed and not yet confirmed: call get_approval_status with waitSeconds 25, and do not send again under a new key."
         }

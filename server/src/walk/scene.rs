@@ -104,7 +104,7 @@ impl Scene {
             ("holder", owner.holder().id.to_string()),
             ("agent", agent_id),
             ("wallet", wallet.id.to_string()),
-            ("address", wallet.evm_address.to_string()),
+            ("address", wallet.addresses.evm.to_string()),
         ]);
         let mut scene = Self {
             printed_router,

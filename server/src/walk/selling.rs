@@ -35,7 +35,7 @@ async fn kit(holder: &HolderHandle, name: &str) -> Kit {
     let pass = holder.create_pass(name, &wallet.id, network, rules).await.unwrap();
     let policy = Policy { mode: Mode::Autonomous, ask_new_payee: false, ..policy(holder, &wallet.id).await };
     let (agent, agent_key) = holder.create_key(&pass, name, &policy, Proof::TestControl).await.unwrap();
-    let new = NewMerchant { name, network, payout: &wallet.evm_address.to_string() };
+    let new = NewMerchant { name, network, payout: &wallet.addresses.evm.to_string() };
     let merchant =
         holder.merchant(holder.open_merchant(new, Proof::TestControl).await.unwrap()).await.unwrap();
     let secret_key = merchant.create_key(name, &Scope::ALL.into(), Proof::TestControl).await.unwrap();

@@ -33,9 +33,10 @@ pub fn list(holder: &HolderHandle, merchants: &[Merchant]) -> AnyView {
 
 /// Posted as a [`Payout`]. With no `current` merchant, the first wallet is chosen.
 pub(super) fn payout_fields(wallets: &[Wallet], current: Option<&Merchant>) -> AnyView {
-    let chosen = current.map(|merchant| merchant.payout).or(wallets.first().map(|wallet| wallet.evm_address));
-    let other = chosen.filter(|chosen| wallets.iter().all(|wallet| wallet.evm_address != *chosen));
-    let choice = |wallet: &Wallet| view! { <Choice kind="radio" name="wallet" value=wallet.id.to_string() checked={Some(wallet.evm_address) == chosen} label=wallet.name.clone() /> };
+    let chosen =
+        current.map(|merchant| merchant.payout).or(wallets.first().map(|wallet| wallet.addresses.evm));
+    let other = chosen.filter(|chosen| wallets.iter().all(|wallet| wallet.addresses.evm != *chosen));
+    let choice = |wallet: &Wallet| view! { <Choice kind="radio" name="wallet" value=wallet.id.to_string() checked={Some(wallet.addresses.evm) == chosen} label=wallet.name.clone() /> };
     let choices: Vec<_> = wallets.iter().map(choice).collect();
     view! {
         {choices}
@@ -62,7 +63,7 @@ impl Payout {
                 "You chose a wallet and also typed an address. Choose “Another address”, or clear it.",
             )
             .into()),
-            wallet => Ok(holder.wallet(&wallet.into()).await?.evm_address.to_string()),
+            wallet => Ok(holder.wallet(&wallet.into()).await?.addresses.evm.to_string()),
         }
     }
 }

@@ -37,9 +37,10 @@ use crate::{
 };
 
 /// The protocols that this version can carry out, each with its form value and label.
-const PROTOCOLS: [(Protocol, &str, &str); 2] = [
+const PROTOCOLS: [(Protocol, &str, &str); 3] = [
     (Protocol::X402, "x402", "Buy from sites that charge (x402)"),
     (Protocol::Send, "send", "Send money to an address"),
+    (Protocol::Escrow, "escrow", "Hire agents through escrow, on Cardano"),
 ];
 
 #[derive(Deserialize)]

@@ -72,9 +72,8 @@ pub(super) fn sentences(
             format!("only {}", words::list(listed.iter().map(name)))
         }
     };
-    let action = match [Protocol::X402, Protocol::Send]
-        .map(|protocol| policy.protocols.contains(&protocol) && !is_key)
-    {
+    let may = |protocol| policy.protocols.contains(&protocol) && !is_key;
+    let action = match [may(Protocol::X402) || may(Protocol::Escrow), may(Protocol::Send)] {
         [true, true] => "buy from and send money to",
         [false, true] => "send money to",
         _ => "buy from",

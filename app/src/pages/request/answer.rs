@@ -46,7 +46,7 @@ pub(super) fn forms(holder: &HolderHandle, review: &Review, question: &Question,
         0 => (own_path, format!("Approve {}", request.price(currency)), "Decline"),
         _ => ("/burst".to_owned(), format!("Approve {} in all", currency.show(total)), "Decline all"),
     };
-    let lease = (!is_refused && !decision.is_over_limit())
+    let lease = (!is_refused && !decision.is_over_limit() && request.escrow_terms().is_none())
         .then(|| lease_form(holder, review, question, total))
         .flatten();
     let [approving, declining, noting] = [(); 3].map(|()| shown(question));

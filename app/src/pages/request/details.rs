@@ -38,7 +38,7 @@ pub(super) fn facts(holder: &HolderHandle, review: &Review, wallets: &[Wallet]) 
         } else {
             ("Amount", format!("{} on {network}", transfer.amount))
         });
-        facts.extend(fee(request, currency).map(|fee| ("Gas", fee)));
+        facts.extend(fee(request, currency).map(|fee| ("Fees", fee)));
         facts.extend(
             wallets
                 .iter()

@@ -3,6 +3,7 @@
 pub mod answer;
 mod details;
 pub mod downloads;
+pub mod escrow;
 mod outcome;
 mod question;
 mod summary;
@@ -23,7 +24,13 @@ use crate::{
 
 /// A request that joins the burst changes nothing here: the amount must not move under the holder's thumb.
 fn state(request: &Request) -> String {
-    format!("{:?} {:?} {}", request.status(), request.delivery(), request.expires_at().unwrap_or_default())
+    let escrow = request.escrow.as_ref().map(|escrow| escrow.stage);
+    format!(
+        "{:?} {:?} {} {escrow:?}",
+        request.status(),
+        request.delivery(),
+        request.expires_at().unwrap_or_default()
+    )
 }
 
 pub async fn page(
@@ -47,7 +54,10 @@ pub async fn page(
         Some(_) => Page::in_tab(Tab::Inbox, "Approve this payment?"),
         None => Page::in_tab(Tab::Activity, "Request"),
     };
-    if !request.is_answered() || request.steps().iter().any(|step| step.is_open()) {
+    let is_in_escrow = request.escrow_terms().is_some()
+        && request.landing().is_some()
+        && request.escrow.as_ref().is_none_or(|escrow| !escrow.stage.is_over());
+    if is_in_escrow || !request.is_answered() || request.steps().iter().any(|step| step.is_open()) {
         page = page.live(state(request));
     }
     Ok(page.render(&app, || {
@@ -60,8 +70,9 @@ pub async fn page(
             None => (outcome::show(&review), Some(outcome::timeline(request))),
         };
         view! {
-            {summary::show(&holder, &review)}
+            {escrow::remedy(request).unwrap_or_else(|| summary::show(&holder, &review))}
             {middle}
+            {escrow::show(request, holder.now())}
             {others}
             {details::content(&review)}
             {timeline}

@@ -16,6 +16,12 @@ pub(super) fn show(review: &Review) -> AnyView {
     // With no seller to answer, all there is to know is what the chain shows.
     let is_transfer = request.ask.purpose.site().is_none();
     let (tone, title) = match (request.status(), request.delivery()) {
+        _ if request.escrow.as_ref().is_some_and(|escrow| escrow.stage.is_over()) => {
+            (Tone::Good, "This escrow is over.")
+        }
+        (Status::Settled, Delivery::Delivered) if request.escrow_terms().is_some() => {
+            (Tone::Good, "Paid into escrow, and the agent has the seller's answer.")
+        }
         (Status::Settled, _) if is_transfer => (Tone::Good, "Sent, and confirmed by the network."),
         (Status::Approved | Status::Submitted, _) if is_transfer => {
             (Tone::Good, "On its way. Waiting for the network to confirm it.")
@@ -82,6 +88,7 @@ fn arrival_at(request: &Request, status: Status, is_last: bool) -> &'static str 
             Some(Authority::Policy { .. }) => "Allowed by its policy",
             Some(Authority::Lease(_)) => "Allowed by a lease",
             Some(Authority::Holder { .. }) => "Approved by you",
+            Some(Authority::Remedy) => "Begun by Purser",
             None => "Approved",
         },
         Status::Submitted => "Signed and sent",

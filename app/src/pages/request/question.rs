@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 use purser_domain::{
-    money::{Currency, Micros},
+    gas::Fee,
+    money::{Currency, Micros, Units},
     policy::Verdict,
     reason::Code,
     request::Request,
@@ -13,7 +14,7 @@ use purser_gateway::{
     payments::{Question, Review},
 };
 
-use super::{answer, outcome, reason_list};
+use super::{answer, escrow, outcome, reason_list};
 use crate::{
     islands::Countdown,
     ui::{Fact, Notice, Rows, Section, Tone, burst_total, words},
@@ -34,6 +35,25 @@ fn history(question: &Question, dearest: Micros, holder: &HolderHandle) -> AnyVi
         || view! { <span class="block text-warn">{format!("This is at least {times} times that")}</span> },
     );
     view! { {usual}{rise} }.into_any()
+}
+
+/// The network's fees, and the deposits that go with the payments.
+fn costs<'a>(requests: impl Iterator<Item = &'a Request>, currency: Currency) -> [Option<String>; 2] {
+    let fees: Vec<_> = requests.filter_map(|request| request.terms()?.fee.as_ref()).collect();
+    let total = |part: fn(&Fee) -> Units| {
+        let (first, units) =
+            (fees.first()?, Units(fees.iter().fold(0, |sum, fee| part(fee).0.saturating_add(sum))));
+        (units > Units::ZERO).then(|| {
+            first.value.map_or_else(
+                || first.most.with_units(units).to_string(),
+                |_| currency.show_rounded(first.value_of(units)),
+            )
+        })
+    };
+    [
+        total(|fee| fee.most.units.saturating_sub(fee.deposit.unwrap_or_default())),
+        total(|fee| fee.deposit.unwrap_or_default()),
+    ]
 }
 
 fn burst_row(request: &Request, currency: Currency) -> AnyView {
@@ -87,16 +107,17 @@ pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) 
         (burst_total(all()), all().filter_map(|each| each.terms()?.value).max().unwrap_or_default());
     let seconds =
         all().filter_map(Request::expires_at).min().unwrap_or_default().since(holder.now()).as_secs();
-    let fee = request.fee().filter(|(fee, _)| fee.most.units.0 > 0).map_or("None".to_owned(), |(fee, _)| {
-        format!(
-            "Up to {}",
-            fee.value.map_or_else(|| fee.most.to_string(), |value| currency.show_rounded(value))
-        )
-    });
+    let [fee, deposit] = costs(all(), currency);
+    let fee = fee.map_or("None".to_owned(), |fee| format!("Up to {fee}"));
+    let deposit_name = match request.terms().map(|terms| &terms.transfer) {
+        Some(transfer) if transfer.escrow.is_some() => "Collateral, which comes back",
+        Some(transfer) if transfer.payer.cardano().is_some() => "ADA that must go with it",
+        _ => "Opening their token account",
+    };
     let left = review
         .agent
         .as_ref()
-        .map(|_| format!("{} to spend today", currency.show(question.room.value.left_after(total))));
+        .map(|_| format!("{} to spend today", currency.show_rounded(question.room.value.left_after(total))));
     let overflow = overflow(question, total, currency).map(|why| view! { <Notice tone=Tone::Warn>{format!("{why} Those that do not fit will not be paid.")}</Notice> });
 
     let is_unusual = decision.reasons.iter().any(|reason| reason.code != Code::AlwaysAsk);
@@ -120,9 +141,11 @@ pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) 
         <Rows>
             <Fact name="Paid before">{history}</Fact>
             <Fact name="Network fee">{fee}</Fact>
+            {deposit.map(|deposit| view! { <Fact name=deposit_name>{deposit}</Fact> })}
             {left.map(|left| view! { <Fact name="Leaves this agent">{left}</Fact> })}
             <Fact name="Time to answer"><Countdown seconds /></Fact>
         </Rows>
+        {escrow::terms(request, question.registry.as_ref())}
         {fixes}
         {(!rows.is_empty()).then(|| view! { <Section title="Open one to answer it alone"><Rows>{rows}</Rows></Section> })}
         {answer::forms(holder, review, question, total)}

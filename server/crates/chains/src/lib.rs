@@ -1,18 +1,26 @@
 //! What Purser needs from a chain: keys that sign, and a view that says what landed.
 
+pub mod cardano;
+mod connection;
+mod endpoint;
 pub mod evm;
+pub mod expiring;
 mod keys;
+pub mod solana;
+pub mod statement;
 
 use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
+pub use connection::Connection;
+pub use endpoint::{Call, Endpoint};
 pub use keys::{KeyError, Phrase, WalletKeys};
 use purser_domain::{
     B256,
     address::Address,
     gas::Market,
     money::Units,
-    network::{Asset, Family, Network},
+    network::Asset,
     price::{Feed, Round},
     terms::Transfer,
     time::Timestamp,
@@ -25,7 +33,7 @@ pub enum ChainError {
     #[error("its RPC endpoint {0}")]
     Endpoint(String),
     #[error("its RPC endpoint serves chain {found}, not chain {expected}")]
-    WrongChain { expected: u64, found: u64 },
+    WrongChain { expected: String, found: String },
     #[error("the {0} contract gave no usable answer")]
     Contract(&'static str),
     #[error("the {0} contract has another signing domain than Purser's catalogue says")]
@@ -70,7 +78,7 @@ pub struct Mined {
     pub fee: Units,
 }
 
-/// Access to one network. A failed or empty read is an error, never a zero.
+/// Access to one EVM network. A failed or empty read is an error, never a zero.
 #[async_trait]
 pub trait Chain: Send + Sync {
     /// Checks that the endpoint serves this network.
@@ -124,11 +132,4 @@ pub trait Chain: Send + Sync {
     async fn mined(&self, hash: B256, gas_limit: u64) -> Result<Option<Mined>, ChainError>;
 
     async fn transactions_in(&self, block: u64) -> Result<Vec<B256>, ChainError>;
-}
-
-/// Opens the network's RPC endpoint. Nothing is sent until the first read.
-pub fn connect(network: &Network) -> Result<Box<dyn Chain>, ChainError> {
-    match network.family {
-        Family::Evm { chain_id } => Ok(Box::new(evm::EvmChain::connect(network, chain_id)?)),
-    }
 }

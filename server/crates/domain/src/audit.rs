@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     address::Address,
+    escrow::EscrowStage,
     ids::{AgentId, ClientId, DeviceId, KeyId, LeaseId, MerchantId, PassId, RequestId, SessionId, WalletId},
     intent::Evidence,
     money::{Micros, Units},
@@ -120,6 +121,11 @@ pub enum Event<'a> {
         nonce: u64,
         hash: B256,
         is_empty: bool,
+    },
+    EscrowMoved {
+        request: &'a RequestId,
+        stage: EscrowStage,
+        output: &'a str,
     },
     AgentRevoked {
         agent: &'a AgentId,

@@ -14,7 +14,7 @@ use crate::{
 
 fn stablecoin(symbol: &'static str, peg: Currency, contract: Contract, domain_name: &'static str) -> Asset {
     let token = Token { contract: Address::Evm(contract), domain_name, domain_version: "2" };
-    Asset { symbol, decimals: 6, priced_as: peg.code(), token: Some(token) }
+    Asset { symbol, decimals: 6, priced_as: peg.code(), token: Some(token), mint: None }
 }
 
 pub fn usdc(contract: Contract, domain_name: &'static str) -> Asset {
@@ -27,7 +27,7 @@ fn eurc(contract: Contract, domain_name: &'static str) -> Asset {
 
 /// A network's own coin, which pays for gas.
 pub fn coin(symbol: &'static str) -> Asset {
-    Asset { symbol, decimals: 18, priced_as: symbol, token: None }
+    Asset { symbol, decimals: 18, priced_as: symbol, token: None, mint: None }
 }
 
 fn coin_feed(unit: &'static str, contract: Contract, max_age_hours: u32, floor: Dollars) -> Feed {
@@ -50,6 +50,8 @@ fn euro_feed(contract: Contract) -> Feed {
 }
 
 const ETH_FLOOR: Dollars = Dollars::cents(1_000);
+const SOL_FLOOR: Dollars = Dollars::cents(100);
+const ADA_FLOOR: Dollars = Dollars::cents(1);
 
 /// A test network with nothing on it, to build on.
 pub fn evm(chain_id: u64, name: &'static str, slug: &'static str, rpc_url: &str) -> Network {
@@ -65,6 +67,7 @@ pub fn evm(chain_id: u64, name: &'static str, slug: &'static str, rpc_url: &str)
         bills_gas_limit: false,
         data_fee_allowance: Units::ZERO,
         rpc_url: rpc_url.to_owned(),
+        api_key: None,
         explorer: None,
         assets: Vec::new(),
         feeds: Vec::new(),
@@ -103,6 +106,8 @@ fn base() -> [Network; 2] {
         feeds: vec![
             coin_feed("ETH", address!("0x71041dddad3595F9CEd3DcCFBe3D1F4b0a16Bb70"), 2, ETH_FLOOR),
             euro_feed(address!("0xc91D87E81faB8f93699ECf7Ee9B44D11e1D53F0F")),
+            coin_feed("SOL", address!("0x975043adBb80fc32276CbF9Bbcfd4A601a12462D"), 25, SOL_FLOOR),
+            coin_feed("ADA", address!("0x34cD971a092d5411bD69C10a5F0A7EEF72C69041"), 25, ADA_FLOOR),
         ],
         ..evm(8453, "Base", "base", "https://mainnet.base.org")
     };
@@ -190,6 +195,8 @@ fn monad() -> [Network; 2] {
         feeds: vec![
             coin_feed("MON", address!("0xBcD78f76005B7515837af6b50c7C52BCf73822fb"), 25, Dollars(10_000)),
             euro_feed(address!("0x00D7E359c8CE46168eFDD4D65b708fFb16c4b99a")),
+            coin_feed("SOL", address!("0x16F8008c3e89f62e5e2b909Ce70999370D38F4F2"), 25, SOL_FLOOR),
+            coin_feed("ADA", address!("0xA7cd3368eBC801df68812d46AB6b3F47d4BF37ea"), 25, ADA_FLOOR),
         ],
         ..evm(143, "Monad", "monad", "https://rpc.monad.xyz")
     };
@@ -203,9 +210,76 @@ fn monad() -> [Network; 2] {
     [main, test]
 }
 
+fn minted(symbol: &'static str, peg: Currency, mint: &'static str) -> Asset {
+    Asset { symbol, decimals: 6, priced_as: peg.code(), token: None, mint: Some(mint) }
+}
+
+fn solana() -> [Network; 2] {
+    let cluster = |id: &str, realm, name, slug, rpc_url, usdc| Network {
+        id: id.into(),
+        family: Family::Solana,
+        realm,
+        explorer: Some("https://explorer.solana.com"),
+        assets: vec![
+            minted("USDC", Currency::Usd, usdc),
+            minted("EURC", Currency::Eur, "HzwqbKZw8HxMN6bF2yFZNrht3c2iXXzpKcFu7uBEDKtr"),
+            Asset { decimals: 9, ..coin("SOL") },
+        ],
+        ..evm(0, name, slug, rpc_url)
+    };
+    [
+        cluster(
+            "solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp",
+            Realm::Main,
+            "Solana",
+            "solana",
+            "https://api.mainnet-beta.solana.com",
+            "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v",
+        ),
+        cluster(
+            "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1",
+            Realm::Test,
+            "Solana Devnet",
+            "solana-devnet",
+            "https://api.devnet.solana.com",
+            "4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU",
+        ),
+    ]
+}
+
+fn cardano() -> Vec<Network> {
+    let network = |(id, realm, name, slug), (magic, slot_zero_seconds), explorer, escrow: &str, usdm| {
+        Some(Network {
+            id: NetworkId::from(format!("cardano:{id}").as_str()),
+            family: Family::Cardano { magic, slot_zero_seconds, escrow: escrow.parse().ok()? },
+            realm,
+            poll_every: Duration::from_secs(10),
+            explorer: Some(explorer),
+            assets: vec![minted("USDM", Currency::Usd, usdm), Asset { decimals: 6, ..coin("ADA") }],
+            ..evm(0, name, slug, &format!("https://cardano-{id}.blockfrost.io/api/v0"))
+        })
+    };
+    let main = network(
+        ("mainnet", Realm::Main, "Cardano", "cardano"),
+        (764_824_073, 1_591_566_291),
+        "https://cardanoscan.io",
+        "addr1wxs4e6wc95hkwezlccjw9mdvq0r0rsgx6zk34avptga3ftgge2j6d",
+        "c48cbb3d5e57ed56e276bc45f99ab39abe94e6cd7ac39fb402da47ad.0014df105553444d",
+    );
+    let test = network(
+        ("preprod", Realm::Test, "Cardano Preprod", "cardano-preprod"),
+        (1, 1_655_683_200),
+        "https://preprod.cardanoscan.io",
+        "addr_test1wzs4e6wc95hkwezlccjw9mdvq0r0rsgx6zk34avptga3ftgn37w4g",
+        "e675b46e4d2242c991a8932a99db3044e80515ae14b4c4ccf6b3f4c9.0014df10745553444d",
+    );
+    main.into_iter().chain(test).collect()
+}
+
 pub fn networks() -> &'static Networks {
-    static NETWORKS: LazyLock<Networks> =
-        LazyLock::new(|| Networks::new([base(), ethereum(), avalanche(), monad()].concat()));
+    static NETWORKS: LazyLock<Networks> = LazyLock::new(|| {
+        Networks::new([[base(), ethereum(), avalanche(), monad(), solana()].concat(), cardano()].concat())
+    });
     &NETWORKS
 }
 

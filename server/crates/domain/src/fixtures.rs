@@ -27,7 +27,7 @@ pub fn base_sepolia() -> &'static Network {
 
 pub fn purpose(url: &str) -> Purpose {
     let site = Site::of(&url.parse().unwrap()).unwrap();
-    Purpose::X402 { method: "GET".into(), url: url.into(), site, call_digest: B256::ZERO }
+    Purpose::X402 { method: "GET".into(), url: url.into(), site, call_digest: B256::ZERO, escrow: false }
 }
 
 pub fn terms(price: &str) -> Terms {
@@ -38,6 +38,7 @@ pub fn terms(price: &str) -> Terms {
         realm: network.realm,
         payer: "0x2222222222222222222222222222222222222222".parse().unwrap(),
         payee: PAYEE.parse().unwrap(),
+        escrow: None,
         amount: network.assets[0].amount(Units(value.millionths().try_into().unwrap())),
     };
     Terms { transfer, value: Some(value), fee: None }

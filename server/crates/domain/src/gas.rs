@@ -40,8 +40,12 @@ pub struct Fee {
     pub most: Amount,
     /// What `most` is worth in the account currency, if there is a price.
     pub value: Option<Micros>,
+    /// These two are zero where there is no gas.
     pub gas_limit: u64,
     pub price_cap: Units,
+    /// The part of `most` that goes with the payment: a new token account's rent, minimum ADA, or an escrow's collateral.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deposit: Option<Units>,
 }
 
 impl Fee {
@@ -60,6 +64,19 @@ impl Fee {
             value: None,
             gas_limit,
             price_cap: Units(price_cap),
+            deposit: None,
+        })
+    }
+
+    /// For a network with no gas market. The value is left for the caller to fill in.
+    pub fn flat(network: &Network, most_fee: u64, deposit: u64) -> Option<Self> {
+        let most = network.coin()?.amount(Units(u128::from(most_fee) + u128::from(deposit)));
+        Some(Self {
+            most,
+            value: None,
+            gas_limit: 0,
+            price_cap: Units::ZERO,
+            deposit: (deposit > 0).then_some(Units(deposit.into())),
         })
     }
 

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod budget;
 pub mod catalogue;
 pub mod decimal;
+pub mod escrow;
 pub mod gas;
 pub mod ids;
 pub mod intent;

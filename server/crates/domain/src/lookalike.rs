@@ -53,7 +53,8 @@ pub fn name_imitates(name: &str, trusted: &str) -> bool {
 }
 
 pub fn address_imitates(address: Address, trusted: Address) -> bool {
-    let [ours, theirs] = [address, trusted].map(|Address::Evm(address)| format!("{address:x}"));
+    let [ours, theirs] =
+        [address, trusted].map(|each| each.key().split_off(each.prefix_length()).to_lowercase());
     let is_same = |(a, b): &(u8, u8)| a == b;
     let start = ours.bytes().zip(theirs.bytes()).take_while(is_same).count();
     let end = ours.bytes().rev().zip(theirs.bytes().rev()).take_while(is_same).count();

@@ -68,7 +68,17 @@ impl Realm {
 /// What a network is built on, with what that kind of chain needs to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
-    Evm { chain_id: u64 },
+    Evm {
+        chain_id: u64,
+    },
+    Solana,
+    Cardano {
+        magic: u32,
+        /// The Unix time that slot zero would have had, had every slot lasted a second.
+        slot_zero_seconds: u64,
+        /// The one Masumi contract that money is ever locked in.
+        escrow: Address,
+    },
 }
 
 impl Family {
@@ -76,6 +86,40 @@ impl Family {
     pub fn name(self) -> &'static str {
         match self {
             Self::Evm { .. } => "evm",
+            Self::Solana => "solana",
+            Self::Cardano { .. } => "cardano",
+        }
+    }
+
+    pub fn chain_id(self) -> Option<u64> {
+        if let Self::Evm { chain_id } = self { Some(chain_id) } else { None }
+    }
+
+    pub fn is_evm(self) -> bool {
+        self.chain_id().is_some()
+    }
+
+    /// How old the newest block can be with nothing wrong.
+    pub fn block_gap(self) -> Duration {
+        Duration::from_secs(if matches!(self, Self::Cardano { .. }) { 480 } else { 0 })
+    }
+}
+
+/// One wallet's address in each family.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Addresses {
+    pub evm: Address,
+    pub solana: Address,
+    pub cardano: Address,
+}
+
+impl Addresses {
+    pub fn on(self, network: &Network) -> Address {
+        match (network.family, self.cardano) {
+            (Family::Evm { .. }, _) => self.evm,
+            (Family::Solana, _) => self.solana,
+            (_, Address::Cardano(address)) => Address::Cardano(address.on(network.realm == Realm::Main)),
+            (_, address) => address,
         }
     }
 }
@@ -100,6 +144,8 @@ pub struct Network {
     /// Reserved on top of gas, for a rollup's data fee.
     pub data_fee_allowance: Units,
     pub rpc_url: String,
+    /// Blockfrost's project id.
+    pub api_key: Option<String>,
     pub explorer: Option<&'static str>,
     pub assets: Vec<Asset>,
     pub feeds: Vec<Feed>,
@@ -118,13 +164,32 @@ impl Network {
         [self.id.as_str(), self.slug, self.name].into_iter().any(|name| letters(name) == wanted)
     }
 
+    /// Whether `address` is one of this network's.
+    pub fn has(&self, address: Address) -> bool {
+        match (self.family, address) {
+            (Family::Evm { .. }, Address::Evm(_)) | (Family::Solana, Address::Solana(_)) => true,
+            (Family::Cardano { .. }, Address::Cardano(address)) => {
+                address.is_mainnet() == (self.realm == Realm::Main)
+            }
+            _ => false,
+        }
+    }
+
+    /// What a seller may call it.
+    pub(crate) fn is_offered_as(&self, name: &str) -> bool {
+        let cip34 = |magic| format!("cip34:{}-{magic}", u8::from(self.realm == Realm::Main));
+        name == self.id.as_str()
+            || name == self.slug
+            || matches!(self.family, Family::Cardano { magic, .. } if name == cip34(magic))
+    }
+
     pub fn asset(&self, symbol: &str) -> Option<&Asset> {
         self.assets.iter().find(|asset| asset.symbol.eq_ignore_ascii_case(symbol.trim()))
     }
 
     /// The network's own coin, which pays for gas.
     pub fn coin(&self) -> Option<&Asset> {
-        self.assets.iter().find(|asset| asset.token.is_none())
+        self.assets.iter().find(|asset| asset.token.is_none() && asset.mint.is_none())
     }
 
     pub fn asset_at(&self, contract: Address) -> Option<(&Asset, &Token)> {
@@ -134,7 +199,12 @@ impl Network {
     }
 
     pub fn transaction_url(&self, transaction: &str) -> Option<String> {
-        self.explorer.map(|explorer| format!("{explorer}/tx/{transaction}"))
+        let (page, query) = match (self.family, self.realm) {
+            (Family::Cardano { .. }, _) => ("transaction", ""),
+            (Family::Solana, Realm::Test) => ("tx", "?cluster=devnet"),
+            _ => ("tx", ""),
+        };
+        self.explorer.map(|explorer| format!("{explorer}/{page}/{transaction}{query}"))
     }
 }
 
@@ -144,8 +214,10 @@ pub struct Asset {
     pub decimals: u8,
     /// The currency that it is pegged to, or its own symbol.
     pub priced_as: &'static str,
-    /// `None` for a network's own coin.
+    /// For a token on an EVM network.
     pub token: Option<Token>,
+    /// For a token elsewhere: its mint on Solana, or its policy and name, joined by a dot, on Cardano.
+    pub mint: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -173,6 +245,11 @@ impl Networks {
 
     pub fn iter(&self) -> impl Iterator<Item = &Network> {
         self.0.iter()
+    }
+
+    /// Those that passes, merchants and the relayer work on.
+    pub fn evm(&self) -> impl Iterator<Item = &Network> {
+        self.iter().filter(|network| network.family.is_evm())
     }
 
     pub fn get(&self, id: &NetworkId) -> Option<&Network> {

@@ -23,7 +23,8 @@ impl Dollars {
 
     /// The fixed price of a currency or a coin on test networks.
     pub fn on_test_networks(unit: &str) -> Option<Self> {
-        let cents = [("EUR", 110), ("ETH", 300_000), ("AVAX", 3_000), ("MON", 5)];
+        let cents =
+            [("EUR", 110), ("ETH", 300_000), ("AVAX", 3_000), ("MON", 5), ("SOL", 15_000), ("ADA", 50)];
         cents.into_iter().find(|(name, _)| *name == unit).map(|(_, cents)| Self::cents(cents))
     }
 }

@@ -50,6 +50,7 @@ pub enum Code {
     UnsupportedAsset,
     DomainMismatch,
     InvalidOffer,
+    RegistryMismatch,
     // Why the holder is asked.
     AlwaysAsk,
     AboveAskThreshold,
@@ -68,6 +69,7 @@ pub enum Code {
     Reorganised,
     Cancelled,
     FeesRose,
+    InputsBusy,
     Recalled,
     Reverted,
     NonceTaken,

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     address::Address,
+    escrow::{EscrowTerms, Remedy},
     gas::Fee,
-    ids::{MerchantId, PassId, SaleId, WalletId},
+    ids::{MerchantId, PassId, RequestId, SaleId, WalletId},
     money::{Amount, Micros},
     network::{NetworkId, Realm},
     policy::{Protocol, Site},
@@ -22,6 +23,8 @@ pub enum Purpose {
         site: Site,
         /// Covers the whole call. It is keyed, because headers and body may hold secrets.
         call_digest: B256,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        escrow: bool,
     },
     /// A transfer that an agent asks for. The digest covers wallet, network, payee, asset and amount.
     Send { digest: B256 },
@@ -31,6 +34,8 @@ pub enum Purpose {
     Sale { sale: SaleRef, pass: PassId },
     /// The holder's merchant pays some of a sale back.
     Refund { sale: SaleRef },
+    /// It moves nothing out of the wallet but its fee, so it runs whatever the policy says.
+    Remedy { remedy: Remedy, of: RequestId, output: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,12 +54,17 @@ impl Purpose {
         matches!(self, Self::Withdrawal { .. } | Self::Refund { .. })
     }
 
+    pub fn is_remedy(&self) -> bool {
+        matches!(self, Self::Remedy { .. })
+    }
+
     pub fn is_transfer(&self) -> bool {
         self.protocol() == Protocol::Send
     }
 
     pub fn protocol(&self) -> Protocol {
         match self {
+            Self::X402 { escrow: true, .. } | Self::Remedy { .. } => Protocol::Escrow,
             Self::X402 { .. } | Self::Sale { .. } => Protocol::X402,
             Self::Send { .. } | Self::Withdrawal { .. } | Self::Refund { .. } => Protocol::Send,
         }
@@ -90,6 +100,7 @@ impl Purpose {
                 *digest
             }
             Self::Sale { sale, .. } | Self::Refund { sale } => crate::sha256(sale.id.as_str()),
+            Self::Remedy { output, .. } => crate::sha256(output),
         }
     }
 }
@@ -102,8 +113,11 @@ pub struct Transfer {
     pub network: NetworkId,
     pub realm: Realm,
     pub payer: Address,
+    /// For an escrow, the seller.
     pub payee: Address,
     pub amount: Amount,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub escrow: Option<Box<EscrowTerms>>,
 }
 
 impl Transfer {

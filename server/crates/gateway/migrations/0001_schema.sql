@@ -48,6 +48,9 @@ CREATE TABLE wallets (
     account BIGINT NOT NULL,
     name TEXT NOT NULL,
     evm_address TEXT NOT NULL,
+    solana_address TEXT NOT NULL,
+    -- As it is on the main network.
+    cardano_address TEXT NOT NULL,
     UNIQUE (holder_id, account)
 );
 
@@ -465,6 +468,31 @@ CREATE TABLE watches (
 );
 CREATE INDEX watches_by_fate ON watches (network, landed_block, expires_at);
 CREATE INDEX watches_of_sales ON watches (request_id) WHERE holder_id IS NULL;
+
+-- Steps signed as Solana or Cardano transactions, whose fate is not final.
+CREATE TABLE expiring (
+    request_id TEXT NOT NULL,
+    step BIGINT NOT NULL,
+    holder_id TEXT NOT NULL,
+    network TEXT NOT NULL,
+    payer TEXT NOT NULL,
+    id TEXT NOT NULL,
+    first_claim TEXT NOT NULL,
+    from_block BIGINT NOT NULL,
+    valid_through BIGINT NOT NULL,
+    landed_block BIGINT,
+    landed_hash BYTEA,
+    PRIMARY KEY (request_id, step)
+);
+CREATE INDEX expiring_by_network ON expiring (network, payer);
+
+-- The inputs and signatures of those transactions, which no other may use while they could land.
+CREATE TABLE claims (
+    holder_id TEXT NOT NULL,
+    claim TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    PRIMARY KEY (holder_id, claim)
+);
 
 -- Background work
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
 use async_trait::async_trait;
-use purser_chains::{Chain, ChainError};
+use purser_chains::{ChainError, Connection};
 use purser_domain::{
     intent::Evidence,
     network::{Network, NetworkId, Networks},
@@ -20,7 +20,7 @@ pub struct Seams {
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
     pub transport: Arc<dyn Transport>,
-    pub chains: BTreeMap<NetworkId, Arc<dyn Chain>>,
+    pub chains: BTreeMap<NetworkId, Connection>,
     pub presence: Arc<dyn Presence>,
     pub commits: Arc<dyn CommitHooks>,
 }
@@ -28,7 +28,7 @@ pub struct Seams {
 impl Seams {
     /// The real world.
     pub fn live(networks: &Networks, private_access: PrivateAccess) -> Result<Self> {
-        let connect = |network: &Network| Ok((network.id.clone(), purser_chains::connect(network)?.into()));
+        let connect = |network: &Network| Ok((network.id.clone(), Connection::open(network)?));
         Ok(Self {
             clock: Arc::new(SystemClock),
             entropy: Arc::new(SystemEntropy),

@@ -14,6 +14,7 @@ use crate::{
     holders::{Holder, ProviderSettings},
     oauth::Document,
     push::ApnsSettings,
+    registry::RegistrySettings,
     relayer::RelayerLimits,
 };
 
@@ -30,6 +31,7 @@ pub struct Settings {
     /// How a push service can reach the operator: a `mailto:` or https address.
     pub push_contact: Option<String>,
     pub apns: Option<ApnsSettings>,
+    pub registry: Option<RegistrySettings>,
 }
 
 /// Which OAuth clients can connect.
@@ -55,6 +57,7 @@ impl Settings {
             allowed_emails: BTreeSet::new(),
             push_contact: None,
             apns: None,
+            registry: None,
         }
     }
 

@@ -283,5 +283,5 @@ async fn reset(State(sandbox): Shared) -> Answer {
     for agent in old.agents().await? {
         old.revoke_agent(&agent.id).await?;
     }
-    Ok(Json(json!({ "address": fresh.wallets().await?.first().map(|wallet| wallet.evm_address) })))
+    Ok(Json(json!({ "address": fresh.wallets().await?.first().map(|wallet| wallet.addresses.evm) })))
 }

@@ -169,6 +169,6 @@ async fn new_holder(gateway: &Gateway, chain: &Chain) -> anyhow::Result<HolderHa
     let holder =
         gateway.operator().create_holder(&NewHolder { name: HOLDER, currency: Currency::Usd }).await?;
     let wallet = holder.wallets().await?.pop().context("a new holder has no wallet")?;
-    token::faucet(chain, wallet.evm_address, OPENING_BALANCE)?;
+    token::faucet(chain, wallet.addresses.evm, OPENING_BALANCE)?;
     Ok(holder)
 }

@@ -56,7 +56,7 @@ pub async fn open_merchant(gateway: &Gateway, owner_name: &str, name: &str) -> R
         gateway.operator().create_holder(&NewHolder { name: owner_name, currency: Currency::Usd }).await?;
     let wallet = owner.wallets().await?.pop().ok_or(Error::NotFound("wallet"))?;
     let network = owner.settings().networks.iter().next().ok_or(Error::NotFound("network"))?;
-    let new = NewMerchant { name, network: &network.id, payout: &wallet.evm_address.to_string() };
+    let new = NewMerchant { name, network: &network.id, payout: &wallet.addresses.evm.to_string() };
     owner.merchant(owner.open_merchant(new, Proof::TestControl).await?).await
 }
 

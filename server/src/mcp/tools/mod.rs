@@ -3,6 +3,7 @@
 mod policy;
 #[cfg(test)]
 mod reference;
+mod registry;
 mod requests;
 mod send;
 mod wallets;
@@ -88,6 +89,8 @@ pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         entry::<policy::GetAgentPolicy>(),
         entry::<wallets::GetBalance>(),
         entry::<wallets::GetWallets>(),
+        entry::<registry::FindAgents>(),
+        entry::<registry::VerifyAgent>(),
     ]
 });
 

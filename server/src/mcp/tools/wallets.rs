@@ -69,7 +69,7 @@ impl Handler for GetWallets {
                 network: network.id.clone(),
                 name: network.name,
                 testnet: network.realm == Realm::Test,
-                address: wallet.evm_address,
+                address: wallet.addresses.on(network),
                 reachable: problem.is_none(),
                 problem: problem.clone(),
             };

@@ -41,6 +41,8 @@ pub struct Pay {
     /// The request body. JSON is sent as application/json.
     #[schemars(with = "Option<String>")]
     body: Option<Value>,
+    /// True to take only an offer that locks the money in Masumi's escrow on Cardano, to be refunded if no result comes.
+    escrow: Option<bool>,
     /// How long to wait for the card holder's answer: 0 (default) to 25.
     wait_seconds: Option<u32>,
     /// True to really buy again what you have just bought or asked for.
@@ -63,7 +65,8 @@ impl Handler for Pay {
     async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
         let max_value = self.max_amount.map(|amount| amount.0.parse()).transpose();
         let purchase = Purchase {
-            call: arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?,
+            call: arguments::call(&self.url, self.method.as_deref(), self.headers, self.body)?
+                .in_escrow(self.escrow.unwrap_or(false)),
             source: Source { wallet: self.wallet_id, network: self.network },
             key: self.idempotency_key,
             max_value: max_value.map_err(|why| Error::Invalid(format!("maxAmount: {why}.")))?,
@@ -121,6 +124,8 @@ struct Offer {
     payee: Option<Address>,
     /// In the account currency.
     value: Option<Micros>,
+    /// To take it, pay_x402 needs escrow true.
+    escrow: bool,
     /// What the policy would do: "allow", "ask" or "refuse".
     decision: &'static str,
     reasons: Vec<Reason>,
@@ -169,6 +174,7 @@ fn offer(InspectedOffer { offer, terms, decision }: InspectedOffer) -> Offer {
         amount: payable.map(|payable| payable.amount.decimal()),
         asset: payable.map(|payable| payable.amount.symbol.clone()),
         payee: payable.map(|payable| payable.payee),
+        escrow: payable.is_some_and(|payable| payable.lock().is_some()),
         value: terms.and_then(|terms| terms.value),
         decision: match decision.verdict {
             Verdict::Allow => "allow",

@@ -6,12 +6,7 @@ use alloy::{
     sol_types::{SolCall, SolStruct},
 };
 use purser_domain::{
-    B256,
-    address::Address,
-    network::{Family, Network},
-    terms::Transfer,
-    time::Timestamp,
-    x402::SignedAuthorization,
+    B256, address::Address, network::Network, terms::Transfer, time::Timestamp, x402::SignedAuthorization,
 };
 
 use super::{native, token};
@@ -44,7 +39,7 @@ pub fn sign(
 }
 
 fn signing_hash(network: &Network, signed: &SignedAuthorization) -> Option<B256> {
-    let Family::Evm { chain_id } = network.family;
+    let chain_id = network.family.chain_id().filter(|_| network.has(signed.to))?;
     let message = token::TransferWithAuthorization {
         from: native(signed.from),
         to: native(signed.to),

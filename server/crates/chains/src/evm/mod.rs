@@ -4,14 +4,14 @@ pub mod authorization;
 mod feed;
 mod logs;
 mod rpc;
-pub mod statement;
+
 pub mod token;
 pub mod transaction;
 
 use purser_domain::address::Address;
 pub use rpc::EvmChain;
 
+/// Callers check that an address is of its network, and signing checks again.
 pub fn native(address: Address) -> alloy::primitives::Address {
-    let Address::Evm(address) = address;
-    address
+    address.evm().unwrap_or_default()
 }

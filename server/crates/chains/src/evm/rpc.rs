@@ -1,6 +1,6 @@
 //! Reads an EVM network through its JSON-RPC endpoint.
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::ops::RangeInclusive;
 
 use alloy::{
     eips::BlockNumberOrTag,
@@ -31,7 +31,6 @@ use serde::Deserialize;
 use super::{feed, logs, native, token, transaction};
 use crate::{Block, Chain, ChainError, Heads, Mined, Sighting};
 
-const TIMEOUT: Duration = Duration::from_secs(5);
 /// Endpoints limit the alternatives in one topic; geth allows 1,000.
 const PAYERS_PER_QUERY: usize = 100;
 
@@ -84,9 +83,7 @@ impl From<TransportError> for ChainError {
 impl EvmChain {
     pub fn connect(network: &Network, chain_id: u64) -> Result<Self, ChainError> {
         let url = network.rpc_url.parse().map_err(|_| ChainError::Endpoint("is not a URL".into()))?;
-        let http = reqwest::Client::builder().timeout(TIMEOUT).no_proxy().build();
-        let http = http.map_err(|error| ChainError::Endpoint(format!("has no HTTP client: {error}")))?;
-        let provider = RootProvider::new(RpcClient::new_http_with_client(http, url));
+        let provider = RootProvider::new(RpcClient::new_http_with_client(crate::endpoint::client()?, url));
         Ok(Self { provider, network: network.clone(), chain_id })
     }
 
@@ -147,7 +144,9 @@ impl Chain for EvmChain {
     async fn verify(&self) -> Result<(), ChainError> {
         match self.provider.get_chain_id().await? {
             found if found == self.chain_id => Ok(()),
-            found => Err(ChainError::WrongChain { expected: self.chain_id, found }),
+            found => {
+                Err(ChainError::WrongChain { expected: self.chain_id.to_string(), found: found.to_string() })
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use alloy::{
 use purser_domain::{
     B256,
     gas::{Bid, Fee, PLAIN_GAS},
-    network::{Asset, Family, Network},
+    network::{Asset, Network},
     terms::Transfer,
     x402::SignedAuthorization,
 };
@@ -50,7 +50,7 @@ pub fn sign(keys: &WalletKeys, unsigned: &Unsigned<'_>) -> Result<(B256, Bytes),
     let Unsigned { network, transfer, fee, nonce, bid, is_empty } = *unsigned;
     let asset = network
         .asset(&transfer.amount.symbol)
-        .filter(|_| keys.evm_address() == transfer.payer)
+        .filter(|_| keys.evm_address() == transfer.payer && network.has(transfer.payee))
         .ok_or(KeyError)?;
     sign_call(keys, network, (!is_empty).then(|| (call(transfer, asset), fee.gas_limit)), nonce, bid)
 }
@@ -74,7 +74,7 @@ fn sign_call(
     nonce: u64,
     bid: Bid,
 ) -> Result<(B256, Bytes), KeyError> {
-    let Family::Evm { chain_id } = network.family;
+    let chain_id = network.family.chain_id().ok_or(KeyError)?;
     let ((to, value, input), gas_limit) =
         call.unwrap_or(((keys.evm.address(), U256::ZERO, Bytes::new()), PLAIN_GAS));
     let transaction = TxEip1559 {

@@ -90,6 +90,13 @@ pub struct Situation<'a> {
 }
 
 pub fn evaluate(purpose: &Purpose, terms: &Terms, situation: &Situation) -> Decision {
+    if purpose.is_remedy() {
+        let shortfalls = situation.shortfalls(terms);
+        return Decision::new(
+            if shortfalls.is_empty() { Verdict::Allow } else { Verdict::Refuse },
+            shortfalls,
+        );
+    }
     let broken = situation.broken_rules(purpose, terms);
     let may_be_passed = |reason: &Reason| {
         situation.mandate.policy.over_limit == OverLimit::Ask && reason.code.is_agent_limit()
@@ -137,6 +144,9 @@ macro_rules! reasons {
 impl Mandate<'_> {
     /// The agent's standing. It is checked with every decision, and again at the moment of signing.
     pub fn objections(&self, purpose: &Purpose, transfer: &Transfer) -> Vec<Reason> {
+        if purpose.is_remedy() {
+            return Vec::new();
+        }
         let Self { policy, ceilings, .. } = self;
         let symbol = &transfer.amount.symbol;
         let payee = || purpose.payee_name().map_or_else(|| transfer.payee.to_string(), str::to_owned);

@@ -51,9 +51,7 @@ impl Payee {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "“{0}” is not a site (such as api.example.com), an address (0x and 40 hexadecimal digits) or a merchant id"
-)]
+#[error("“{0}” is not a site (such as api.example.com), an address or a merchant id")]
 pub struct BadPayee(String);
 
 /// A pasted link stands for its site.
@@ -63,7 +61,8 @@ impl FromStr for Payee {
     fn from_str(text: &str) -> Result<Self, BadPayee> {
         let text = text.trim();
         let bad = || BadPayee(sanitize::line(text, 80));
-        if text.to_ascii_lowercase().starts_with("0x") && !text.contains('.') {
+        // A mistyped address must not pass for a site's name.
+        if !text.contains(['.', ':']) && (text.len() >= 32 || text.to_ascii_lowercase().starts_with("0x")) {
             return text.parse().map(Self::Address).map_err(|_| bad());
         }
         if text.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -153,7 +153,16 @@ fn payees_match_by_address_or_by_exact_site() {
             "{listed}"
         );
     }
-    for typed in ["", "0x123", "*.example.com", ".example.com", "two words", "any", "me@example.com"] {
+    for typed in [
+        "",
+        "0x123",
+        "HAgk14JpMQLgt6rVgv7cBQFJWFto5Dqxi472uT3DKpq0",
+        "*.example.com",
+        ".example.com",
+        "two words",
+        "any",
+        "me@example.com",
+    ] {
         assert!(typed.parse::<Payee>().is_err(), "{typed:?}");
     }
 }

@@ -13,10 +13,13 @@ use std::time::Duration;
 use alloy_primitives::{B256, Bytes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use step::{Attempt, Authorization, Counted, Draw, Instrument, Landing, Step, StepState, Transaction};
+pub use step::{
+    Attempt, Authorization, Counted, Draw, Expiring, Instrument, Landing, Step, StepState, Transaction,
+};
 pub use transitions::{SellerAnswer, WrongState};
 
 use crate::{
+    escrow::{Escrow, EscrowTerms},
     gas::Fee,
     ids::{AgentId, LeaseId, RequestId, WalletId},
     intent::{Approval, Evidence},
@@ -63,6 +66,8 @@ pub enum Authority {
     Policy {
         revision: i64,
     },
+    /// It only brings the holder's money back.
+    Remedy,
     Lease(LeaseId),
     Holder {
         approval: Box<Approval>,
@@ -151,6 +156,8 @@ pub struct Request {
     content_hash: Option<B256>,
     #[serde(default)]
     timeline: Vec<Moment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub escrow: Option<Escrow>,
 }
 
 /// When a request came to stand so, in milliseconds. It is stored as an array, since every payment has several.
@@ -213,7 +220,11 @@ impl Request {
     pub fn is_in_burst_with(&self, other: &Self) -> bool {
         let route = |request: &Self| {
             let (ask, transfer) = (&request.ask, &request.terms()?.transfer);
-            let payee = ask.purpose.payee_name().map(|_| Payee::of(&ask.purpose, transfer.payee))?;
+            let payee = ask
+                .purpose
+                .payee_name()
+                .filter(|_| transfer.escrow.is_none())
+                .map(|_| Payee::of(&ask.purpose, transfer.payee))?;
             Some((
                 ask.agent.clone(),
                 payee,
@@ -229,6 +240,10 @@ impl Request {
             value.map_or_else(|| transfer.amount.to_string(), |value| currency.show(value))
         };
         self.payment().map_or_else(|| "No price".into(), show)
+    }
+
+    pub fn escrow_terms(&self) -> Option<&EscrowTerms> {
+        self.terms()?.transfer.escrow.as_deref()
     }
 
     pub fn is_test(&self) -> bool {
@@ -266,7 +281,7 @@ impl Request {
         match self.authority()? {
             Authority::Lease(id) => Some(id),
             Authority::Holder { lease, .. } => lease.as_ref(),
-            Authority::Policy { .. } => None,
+            Authority::Policy { .. } | Authority::Remedy => None,
         }
     }
 

@@ -58,7 +58,7 @@ impl Request {
             self.reasons.clear();
         } else {
             self.check_later(index, now)?;
-            self.reasons.retain(|reason| reason.code != Code::NetworkUnavailable);
+            self.reasons.retain(|reason| matches!(reason.code, Code::Recalled | Code::Reorganised));
         }
         self.failed_sends = problem.is_some().into();
         self.reasons.extend(problem);
@@ -75,10 +75,18 @@ impl Request {
             _ => false,
         });
         let step = step.ok_or(WrongState)?;
-        if moved {
-            step.state = StepState::Landed(landing);
-            self.finish(Delivery::Delivered, Vec::new());
-            return Ok(());
+        // Whether a seller delivers is a separate fact, and a seller's transaction that fails costs the wallet nothing.
+        match (moved, self.ask.purpose.site().is_some()) {
+            (true, is_sellers) => {
+                step.state = StepState::Landed(landing);
+                self.reasons.retain(|reason| reason.code != Code::Reorganised);
+                if !is_sellers {
+                    self.finish(Delivery::Delivered, Vec::new());
+                }
+                return Ok(());
+            }
+            (false, true) => return self.release(index),
+            (false, false) => {}
         }
         let was_empty = step
             .transactions()

@@ -64,6 +64,7 @@ pub struct Attempt {
 pub enum Instrument {
     Authorization(Authorization),
     Transaction(Transaction),
+    Expiring(Box<Expiring>),
 }
 
 /// An EIP-3009 authorization. Its signature is deterministic (RFC 6979).
@@ -89,6 +90,25 @@ pub struct Transaction {
     pub deadline: Timestamp,
     pub hash: B256,
     pub raw: Bytes,
+}
+
+/// A Solana or Cardano transaction. It is never replaced, since the chain itself ends its life.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Expiring {
+    /// The wallet's own signature on Solana, and the transaction's hash on Cardano.
+    pub id: String,
+    pub raw: Bytes,
+    /// The last block height on Solana, or the last slot on Cardano, at which it can land.
+    pub valid_through: u64,
+    /// What no other payment may use until `claimed_until`: its inputs on Cardano, and its signature on Solana.
+    pub claims: Vec<String>,
+    pub claimed_until: Timestamp,
+    pub signed_at: Timestamp,
+    /// What it takes in the network's coin, beside the amount, if it succeeds.
+    pub cost: Units,
+    /// `None` if Purser sends it to the network itself.
+    pub echo: Option<Echo>,
 }
 
 /// How a step counts against limits.
@@ -136,7 +156,15 @@ impl Step {
     pub fn authorization(&self) -> Option<&Authorization> {
         match &self.attempts.last()?.instrument {
             Instrument::Authorization(authorization) => Some(authorization),
-            Instrument::Transaction(_) => None,
+            _ => None,
+        }
+    }
+
+    pub fn expiring(&self) -> Option<&Expiring> {
+        if let Instrument::Expiring(expiring) = &self.attempts.last()?.instrument {
+            Some(expiring)
+        } else {
+            None
         }
     }
 
@@ -144,7 +172,7 @@ impl Step {
     pub fn transactions(&self) -> impl DoubleEndedIterator<Item = &Transaction> {
         self.attempts.iter().filter_map(|attempt| match &attempt.instrument {
             Instrument::Transaction(transaction) => Some(transaction),
-            Instrument::Authorization(_) => None,
+            _ => None,
         })
     }
 

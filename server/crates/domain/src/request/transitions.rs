@@ -22,6 +22,7 @@ const SIGNING_WINDOW: Duration = MINUTE.saturating_mul(10);
 
 /// How long a seller that has accepted a payment is given to grant.
 const FOLLOW_WINDOW: Duration = MINUTE.saturating_mul(30);
+const ASK_AGAIN: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the request is not in a state that allows this")]
@@ -34,6 +35,8 @@ pub enum SellerAnswer {
     Delivered(B256),
     /// Ask at this address after this long.
     Accepted { sealed_url: Bytes, after: Duration },
+    /// The seller waits for its chain, and wants the same payment again.
+    Pending,
     /// An answer that trying again would not change.
     Refused(Reason),
     /// No answer, or one that says to try again.
@@ -54,6 +57,7 @@ impl Request {
             following: None,
             content_hash: None,
             timeline: Vec::new(),
+            escrow: None,
         }
     }
 
@@ -87,7 +91,8 @@ impl Request {
                 terms.fee.as_ref().map(|fee| (fee.most.clone(), fee.gas_limit, fee.price_cap)),
             )
         };
-        let is_counted = priced.total().is_some() || self.ask.purpose.is_withdrawal();
+        let is_counted =
+            priced.total().is_some() || self.ask.purpose.is_withdrawal() || self.ask.purpose.is_remedy();
         if !is_counted || self.terms.as_ref().map(bounds) != Some(bounds(priced)) {
             return Err(WrongState);
         }
@@ -185,6 +190,7 @@ impl Request {
             (SellerAnswer::Accepted { sealed_url, after }, Delivery::Pending) => {
                 self.follow(sealed_url, after, now)
             }
+            (SellerAnswer::Pending, Delivery::Pending) => self.await_settlement(now),
             (SellerAnswer::Lost(reason), Delivery::Pending) if self.try_again(&reason, now) => {}
             (SellerAnswer::Lost(reason) | SellerAnswer::Refused(reason), Delivery::Pending) => {
                 let mut reasons = std::mem::take(&mut self.reasons);
@@ -195,6 +201,18 @@ impl Request {
             _ => return Err(WrongState),
         }
         Ok(())
+    }
+
+    fn await_settlement(&mut self, now: Timestamp) {
+        match self.stage {
+            Stage::Authorized { at, .. } if now < at + FOLLOW_WINDOW => self.wake_at = Some(now + ASK_AGAIN),
+            _ => self.finish(
+                Delivery::NotDelivered,
+                vec![
+                    Code::SellerError.because("The seller was still waiting for its chain after 30 minutes."),
+                ],
+            ),
+        }
     }
 
     fn follow(&mut self, sealed_url: Bytes, after: Duration, now: Timestamp) {
@@ -226,10 +244,11 @@ impl Request {
         let landed = landed
             .filter(|landing| landing.block_hash == block_hash && !landing.is_fee_final)
             .ok_or(WrongState)?;
+        let is_sellers = self.ask.purpose.site().is_some();
         let step = self.step_in(index, &StepState::Landed(landed.clone()))?;
         step.state = StepState::Signed;
-        // A transaction is ours to send again; an authorization is the seller's to collect again.
-        if step.authorization().is_none() {
+        // A transfer is ours to send again; a purchase is the seller's to collect again.
+        if step.authorization().is_none() && !is_sellers {
             (self.delivery, self.wake_at) = (Delivery::Pending, Some(now));
         } else if self.is_relayed() {
             self.delivery = Delivery::Pending;
@@ -242,14 +261,14 @@ impl Request {
 
     /// The finalized chain shows that the step's signature can never land.
     pub fn release(&mut self, index: usize) -> Result<(), WrongState> {
-        let is_relayed = self.is_relayed();
+        let is_sellers = self.ask.purpose.site().is_some();
         let step = self.step_in(index, &StepState::Signed)?;
         step.state = StepState::Dead;
-        let cause = match step.authorization() {
-Some(_) if is_relayed => Code::NeverCollected.because("The payment did not reach the chain in time, and no longer can. No money moved."),
-            Some(_) => Code::NeverCollected.because("The seller did not collect the payment and no longer can. No money moved."),
-            None => Code::NonceTaken.because("Another wallet app with this phrase sent a transaction in its place. No money moved for this request."),
-        };
+        let cause = match step.transactions().next() {
+    None if is_sellers => Code::NeverCollected.because("The seller did not collect the payment and no longer can. No money moved."),
+    None => Code::NeverCollected.because("The payment did not reach the chain in time, and no longer can. No money moved."),
+    Some(_) => Code::NonceTaken.because("Another wallet app with this phrase sent a transaction in its place. No money moved for this request."),
+};
         let mut reasons = std::mem::take(&mut self.reasons);
         reasons.retain(|reason| reason.code != Code::Reorganised);
         reasons.push(cause);

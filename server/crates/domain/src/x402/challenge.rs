@@ -4,11 +4,17 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Echo, Offer, Version};
-use crate::{network::Networks, reason::Reason, sanitize};
+use super::{Echo, Method, Offer, Version};
+use crate::{
+    network::Networks,
+    reason::{Code, Reason},
+    sanitize,
+};
 
 /// More than any honest seller lists, and it bounds the work that one 402 can cause.
 const MAX_OFFERS: usize = 64;
+/// An offer that is paid by a transaction takes several reads of its chain to price.
+const MAX_TRANSACTIONS: usize = 6;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChallengeError {
@@ -84,6 +90,7 @@ impl Challenge {
             .chain(&wire.accepts)
             .find_map(|raw| serde_json::from_str::<Described>(raw.get()).ok());
         let words = |text: &str| Some(sanitize::line(text, 200)).filter(|text| !text.is_empty());
+        let mut transactions = 0;
         let offers = wire.accepts.into_iter().map(|accepted| {
             let echo = Echo {
                 version,
@@ -91,7 +98,15 @@ impl Challenge {
                 resource: wire.resource.clone(),
                 extensions: wire.extensions.clone(),
             };
-            Offer::read(echo, networks)
+            let mut offer = Offer::read(echo, networks);
+            if offer.payable.as_ref().is_ok_and(|payable| !matches!(payable.method, Method::Authorization)) {
+                transactions += 1;
+                if transactions > MAX_TRANSACTIONS {
+                    offer.payable = Err(Code::InvalidOffer
+                        .because("Purser reads only a seller's first six offers on Solana and Cardano."));
+                }
+            }
+            offer
         });
         Ok(Self {
             version: Some(version),

@@ -2,6 +2,7 @@
 
 mod challenge;
 mod facilitation;
+mod masumi;
 mod offer;
 mod payment;
 #[cfg(test)]
@@ -9,7 +10,8 @@ pub(crate) mod tests;
 
 pub use challenge::{Challenge, ChallengeError};
 pub use facilitation::{Invalid, SETTLEMENT_SECONDS, check_new_payment, read_payment};
-pub use offer::{Offer, Payable};
+pub use masumi::Lock;
+pub use offer::{Method, Offer, Payable};
 pub use payment::{Echo, Mismatch, SignedAuthorization};
 use serde::{Deserialize, Serialize};
 

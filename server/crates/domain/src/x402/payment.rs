@@ -12,6 +12,7 @@ use crate::{
     address::Address,
     money::Units,
     network::{NetworkId, Networks},
+    request::Expiring,
     terms::Transfer,
     time::Timestamp,
 };
@@ -55,9 +56,17 @@ struct Authorization {
 }
 
 #[derive(Serialize)]
-struct Payload<'a> {
-    signature: &'a Bytes,
-    authorization: Authorization,
+#[serde(untagged)]
+enum Payload<'a> {
+    Authorization {
+        signature: &'a Bytes,
+        authorization: Authorization,
+    },
+    Transaction {
+        transaction: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        nonce: Option<&'a str>,
+    },
 }
 
 #[derive(Serialize)]
@@ -129,15 +138,6 @@ impl Echo {
             return Err(Mismatch(field));
         }
 
-        let identified = self.with_identifier(signed.nonce);
-        let terms = match self.version {
-            Version::V1 => Terms::V1 { scheme: &offer.scheme, network: &offer.network },
-            Version::V2 => Terms::V2 {
-                resource: self.resource.as_deref(),
-                accepted: &self.accepted,
-                extensions: identified.as_deref().or(self.extensions.as_deref()),
-            },
-        };
         let authorization = Authorization {
             from: signed.from,
             to: signed.to,
@@ -147,7 +147,51 @@ impl Echo {
             valid_before: signed.valid_before_seconds.to_string(),
             nonce: signed.nonce,
         };
-        let payload = Payload { signature: &signed.signature, authorization };
+        self.header(
+            &offer,
+            signed.nonce,
+            Payload::Authorization { signature: &signed.signature, authorization },
+        )
+    }
+
+    /// As [`Self::payment_header`], for a transaction that was compared with `transfer` when it was signed.
+    pub fn transaction_header(
+        &self,
+        signed: &Expiring,
+        transfer: &Transfer,
+        networks: &Networks,
+    ) -> Result<(&'static str, String), Mismatch> {
+        let offer = Offer::read(self.clone(), networks);
+        let offered = offer.payable.as_ref().map_err(|_| Mismatch("scheme"))?;
+        let escrow = offered.lock().map(|lock| &lock.terms);
+        if (&offered.network, &offered.amount, offered.payee, escrow)
+            != (&transfer.network, &transfer.amount, transfer.payee, transfer.escrow.as_deref())
+        {
+            return Err(Mismatch("offer"));
+        }
+        let nonce = transfer.payer.cardano().and(signed.claims.first()).map(String::as_str);
+        self.header(
+            &offer,
+            keccak256(&signed.id),
+            Payload::Transaction { transaction: BASE64_STANDARD.encode(&signed.raw), nonce },
+        )
+    }
+
+    fn header(
+        &self,
+        offer: &Offer,
+        claim: B256,
+        payload: Payload<'_>,
+    ) -> Result<(&'static str, String), Mismatch> {
+        let identified = self.with_identifier(claim);
+        let terms = match self.version {
+            Version::V1 => Terms::V1 { scheme: &offer.scheme, network: &offer.network },
+            Version::V2 => Terms::V2 {
+                resource: self.resource.as_deref(),
+                accepted: &self.accepted,
+                extensions: identified.as_deref().or(self.extensions.as_deref()),
+            },
+        };
         let json = serde_json::to_vec(&Payment { x402_version: self.version.number(), terms, payload });
         Ok((self.version.payment_header(), BASE64_STANDARD.encode(json.map_err(|_| Mismatch("encoding"))?)))
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use moka::sync::Cache;
 use purser_chains::{Phrase, WalletKeys};
 use purser_domain::{
-    address::Address,
     audit::Event,
     ids::{HolderId, WalletId},
+    network::{Addresses, Network},
     sanitize,
 };
 
@@ -25,26 +25,41 @@ const MAX_WALLETS: u32 = 20;
 pub struct Wallet {
     pub id: WalletId,
     pub name: String,
-    pub evm_address: Address,
+    pub addresses: Addresses,
 }
 
 impl Wallet {
     pub(crate) async fn all_of(db: &Db, holder: &HolderId) -> Result<Vec<Self>> {
         let rows =
-            sql!("SELECT id, name, evm_address FROM wallets WHERE holder_id = $1 ORDER BY account", holder)
+            sql!("SELECT id, name, evm_address, solana_address, cardano_address FROM wallets WHERE holder_id = $1 ORDER BY account", holder)
                 .all(db)
                 .await?;
-        Ok(rows.into_iter().map(|(id, name, evm_address)| Self { id, name, evm_address }).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(id, name, evm, solana, cardano)| Self {
+                id,
+                name,
+                addresses: Addresses { evm, solana, cardano },
+            })
+            .collect())
     }
 
-    pub(crate) fn owner(&self, holder: &HolderId) -> Owner {
-        Owner { holder: holder.clone(), wallet: self.id.clone(), address: self.evm_address }
+    pub(crate) fn owner(&self, holder: &HolderId, network: &Network) -> Owner {
+        Owner { holder: holder.clone(), wallet: self.id.clone(), address: self.addresses.on(network) }
     }
 }
 
 pub(crate) struct OpenWallet {
-    pub owner: Owner,
+    holder: HolderId,
+    id: WalletId,
+    addresses: Addresses,
     pub keys: WalletKeys,
+}
+
+impl OpenWallet {
+    pub fn owner(&self, network: &Network) -> Owner {
+        Owner { holder: self.holder.clone(), wallet: self.id.clone(), address: self.addresses.on(network) }
+    }
 }
 
 /// Deriving keys takes milliseconds, so those in use stay in memory.
@@ -81,17 +96,16 @@ pub(super) async fn insert(core: &Core, lock: &mut Locked, name: &str) -> Result
     if account >= MAX_WALLETS.into() {
         return Err(Error::Conflict("An account can have at most 20 wallets."));
     }
-    let (id, keys) = (
+    let (id, Addresses { evm, solana, cardano }) = (
         WalletId::new(lock.now, core.entropy.bytes()),
-        derive(core, &lock.holder.id, &sealed_phrase, account)?,
+        derive(core, &lock.holder.id, &sealed_phrase, account)?.addresses()?,
     );
     sql!(
-        "INSERT INTO wallets (id, holder_id, account, name, evm_address) VALUES ($1, $2, $3, $4, $5)",
+        "INSERT INTO wallets (id, holder_id, account, name, evm_address, solana_address, cardano_address) VALUES ($1, $2, $3, $4, $5, $6, $7)",
         &id,
         &lock.holder.id,
         account,
-        name,
-        keys.evm_address()
+        name, evm, solana, cardano
     )
     .execute(&mut lock.tx)
     .await?;
@@ -114,7 +128,9 @@ impl Core {
         let open = || {
             let keys = derive(self, holder, &sealed_phrase, account)?;
             Ok(Arc::new(OpenWallet {
-                owner: Owner { holder: holder.clone(), wallet: wallet.clone(), address: keys.evm_address() },
+                holder: holder.clone(),
+                id: wallet.clone(),
+                addresses: keys.addresses()?,
                 keys,
             }))
         };

@@ -15,6 +15,7 @@ pub use crate::wakeups::Listener;
 use crate::{
     Result, Workers,
     db::{Json, Rows, Table, Tx, params, sql},
+    escrows,
     merchants::webhooks,
     payments, push, wakeups,
 };
@@ -33,6 +34,11 @@ static JOBS: Table<5> = Table {
 pub(crate) enum Task {
     /// Takes a request to its next state.
     Drive {
+        holder: HolderId,
+        request: RequestId,
+    },
+    /// Follows a locked payment until it is over.
+    Escrow {
         holder: HolderId,
         request: RequestId,
     },
@@ -74,7 +80,7 @@ impl Lane {
 impl Task {
     fn lane(&self) -> Lane {
         match self {
-            Self::Drive { .. } => Lane::Payments,
+            Self::Drive { .. } | Self::Escrow { .. } => Lane::Payments,
             Self::Push { .. } | Self::DailyTotal { .. } => Lane::Pushes,
             Self::Webhook { .. } => Lane::Webhooks,
         }
@@ -85,6 +91,7 @@ impl Task {
         match self {
             Self::Drive { request, .. } => request.to_string(),
             Self::Webhook { event } => event.to_string(),
+            Self::Escrow { request, .. } => format!("{request}:escrow"),
             Self::Push { device, message, .. } => format!("{device}:{}", message.subject()),
             Self::DailyTotal { holder, day } => format!("{holder}:{day}"),
         }
@@ -160,6 +167,7 @@ impl Workers {
     pub async fn run_job(&self, job: Job) -> Result<()> {
         let next = match &job.task {
             Task::Drive { holder, request } => payments::drive(&self.core, holder, request).await,
+            Task::Escrow { holder, request } => escrows::follow(&self.core, holder, request).await,
             Task::Webhook { event } => webhooks::deliver(&self.core, event).await,
             Task::Push { holder, device, message, made_at } => {
                 push::deliver(&self.core, holder, device, message, *made_at).await

@@ -10,6 +10,7 @@ impl Workers {
         for statement in [
             sql!("DELETE FROM challenges WHERE expires_at <= $1", now),
             sql!("DELETE FROM links WHERE expires_at <= $1", now),
+            sql!("DELETE FROM claims WHERE expires_at <= $1", now),
             sql!("DELETE FROM news WHERE quiet_until <= $1", now),
             sql!("DELETE FROM sessions WHERE expires_at <= $1", now),
             sql!("DELETE FROM leases WHERE expires_at <= $1", now),

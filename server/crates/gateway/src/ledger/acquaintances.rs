@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use purser_domain::{
-    address::Address,
     policy::{Familiarity, Payee},
     terms::{Purpose, Transfer},
 };
@@ -31,13 +30,13 @@ pub(crate) fn subject_of(fact: &str) -> Option<Payee> {
 
 impl Facts {
     pub fn of(purpose: &Purpose, transfer: &Transfer) -> Self {
-        let (network, Address::Evm(payee)) = (&transfer.network, transfer.payee);
+        let (network, payee) = (&transfer.network, transfer.payee.key());
         let merchant = purpose.merchant().map(|sale| format!("{network} merchant {}", sale.merchant));
-        let payee_fact = merchant.is_none().then(|| format!("{network} payee {payee:#x}"));
+        let payee_fact = merchant.is_none().then(|| format!("{network} payee {payee}"));
         let seller = merchant.or_else(|| purpose.site().map(|site| format!("{network} site {site}")));
         Self {
             payee: payee_fact,
-            site: seller.map(|seller| [seller.clone(), format!("{seller} at {payee:#x}")]),
+            site: seller.map(|seller| [seller.clone(), format!("{seller} at {payee}")]),
         }
     }
 

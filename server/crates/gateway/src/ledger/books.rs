@@ -48,6 +48,7 @@ pub(super) struct Books<'a> {
     pub leases: BTreeMap<LeaseId, Lease>,
     pub nonces: BTreeMap<AccountKey, u64>,
     pub known: BTreeSet<String>,
+    pub claims: BTreeSet<String>,
     pub passes: BTreeMap<PassId, Pass>,
     pub tills: Tills,
     pub writes: Writes,
@@ -77,6 +78,19 @@ impl Needs {
     }
 }
 
+fn has_draft(command: &Command) -> bool {
+    let quote = match command {
+        Command::Open(opening) => opening.quote.as_ref(),
+        Command::Change(_, change) if let Change::Proceed(quote) = &**change => Some(quote),
+        _ => None,
+    };
+    quote
+        .iter()
+        .flat_map(|quote| &quote.candidates)
+        .flat_map(|candidate| &candidate.signable)
+        .any(|signable| signable.draft.is_some())
+}
+
 fn terms_of(candidates: &[Candidate]) -> impl Iterator<Item = &Terms> {
     candidates.iter().map(|candidate| &candidate.terms)
 }
@@ -94,6 +108,7 @@ impl<'a> Books<'a> {
             budgets: BTreeMap::new(),
             holdings: BTreeMap::new(),
             known: BTreeSet::new(),
+            claims: BTreeSet::new(),
             leases: BTreeMap::new(),
             nonces: BTreeMap::new(),
             passes: BTreeMap::new(),
@@ -124,7 +139,7 @@ impl<'a> Books<'a> {
                     let Some(Request { ask, .. }) = books.requests.get(id) else { continue };
                     match &**change {
                         // These move no money.
-                        Change::Answered(..) | Change::Broadcast(_) => {}
+                        Change::Answered(..) | Change::Broadcast(_) | Change::Escrow(_) => {}
                         Change::Approve(approving) => {
                             needs.judging(&ask.agent, &ask.purpose, [&approving.candidate.terms])
                         }
@@ -142,6 +157,14 @@ impl<'a> Books<'a> {
         }
         books.load_standing(&mut lock.tx, needs).await?;
         books.load_tills(&mut lock.tx, commands).await?;
+        if commands.iter().any(has_draft) {
+            let claims = sql!(
+                "SELECT claim FROM claims WHERE holder_id = $1 AND expires_at > $2",
+                &books.holder.id,
+                books.now
+            );
+            books.claims = claims.all::<String>(&mut lock.tx).await?.into_iter().collect();
+        }
         Ok(books)
     }
 

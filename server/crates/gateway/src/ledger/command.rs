@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
-use purser_chains::{Block, Mined, Sighting, evm};
+use purser_chains::{
+    Block, Mined, Sighting, evm,
+    expiring::{Landed, Unsigned},
+};
 use purser_domain::{
     B256,
     budget::Balance,
+    escrow::Escrow,
     gas::Market,
     ids::{AgentId, HolderId, LeaseId, RequestId},
     intent::{Approval, Evidence},
     price::Price,
     reason::Reason,
-    request::{Ask, Request, SellerAnswer, Step},
+    request::{Ask, Request, SellerAnswer},
     sale::Cancellation,
     terms::Terms,
     x402::{Echo, SignedAuthorization},
@@ -54,6 +58,12 @@ pub(crate) struct Quote {
     pub is_fresh: bool,
 }
 
+impl Quote {
+    pub fn only(candidate: Candidate, is_fresh: bool) -> Self {
+        Self { candidates: vec![candidate], unpayable: Vec::new(), is_fresh }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Candidate {
     pub terms: Terms,
@@ -77,6 +87,8 @@ pub(crate) struct Signable {
     pub claim: B256,
     pub timeout_seconds: u64,
     pub echo: Option<Echo>,
+    /// On Solana and Cardano, the transaction and the keys to sign it with. Otherwise an authorization is signed.
+    pub draft: Option<Arc<(Unsigned, Arc<OpenWallet>)>>,
 }
 
 pub(crate) struct Approving {
@@ -114,6 +126,7 @@ pub(crate) enum Change {
     /// What stopped the latest broadcast, if anything did.
     Broadcast(Option<Reason>),
     Observed(usize, Observation),
+    Escrow(Escrow),
 }
 
 /// What the chain shows of one step.
@@ -128,6 +141,7 @@ pub(crate) enum Observation {
         mined: Mined,
         is_final: bool,
     },
+    Landed(Landed),
     /// The finalized chain shows that nothing signed for the step can land.
     Dead,
     /// The block with this hash has left the chain.
@@ -157,9 +171,13 @@ impl Outcome {
 pub(crate) struct Permit(Box<Request>);
 
 impl Permit {
-    /// For a request read from the database, if it has an authorization that the seller has yet to answer.
+    /// For a request read from the database, if it has a signature that the seller has yet to answer.
     pub fn resume(stored: Request) -> Result<Self, Box<Request>> {
-        let is_due = stored.steps().last().and_then(Step::authorization).is_some() && !stored.is_answered();
+        let is_due = stored
+            .steps()
+            .last()
+            .is_some_and(|step| step.authorization().is_some() || step.expiring().is_some())
+            && !stored.is_answered();
         if is_due { Ok(Self(Box::new(stored))) } else { Err(Box::new(stored)) }
     }
 

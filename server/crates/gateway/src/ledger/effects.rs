@@ -43,6 +43,8 @@ impl Books<'_> {
                 self.count_against_lease(before.as_ref(), old, &after, new);
                 self.move_money(&after, old, new)?;
                 self.writes.steps.insert((id.clone(), index));
+                self.claims
+                    .extend(new.and_then(Step::expiring).iter().flat_map(|signed| signed.claims.clone()));
             }
         }
 
@@ -90,7 +92,7 @@ impl Books<'_> {
 
         let approved_now = old.is_none() && matches!(request.authority(), Some(Authority::Holder { .. }));
         // Anyone can buy and be refunded, which is no reason for an agent to pay them unasked.
-        let is_refund = matches!(request.ask.purpose, Purpose::Refund { .. });
+        let is_refund = matches!(request.ask.purpose, Purpose::Refund { .. } | Purpose::Remedy { .. });
         if !is_refund && (approved_now || new.and_then(Step::landing).is_some()) {
             for fact in Facts::of(&request.ask.purpose, transfer).into_all() {
                 self.known.insert(fact.clone());

@@ -1,6 +1,6 @@
 //! Keeps a row for the watcher for every signed step whose fate is not final, and one for the relayer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use purser_domain::request::{Step, StepState};
 
@@ -20,7 +20,60 @@ static TRANSACTIONS: Table<8> = Table {
     on_conflict: "ON CONFLICT (request_id, step) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
 };
 
+static EXPIRING: Table<11> = Table {
+    insert: "INSERT INTO expiring (request_id, step, holder_id, network, payer, id, first_claim, from_block, valid_through, landed_block, landed_hash)",
+    on_conflict: "ON CONFLICT (request_id, step) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
+};
+static CLAIMS: Table<3> = Table {
+    insert: "INSERT INTO claims (holder_id, claim, expires_at)",
+    on_conflict: "ON CONFLICT (holder_id, claim) DO UPDATE SET expires_at = excluded.expires_at",
+};
+
+fn is_final(step: &Step) -> bool {
+    step.state == StepState::Dead || step.ending().is_some_and(|landing| landing.is_fee_final)
+}
+
 impl Books<'_> {
+    pub(super) async fn write_expiring(&self, tx: &mut Tx) -> Result<()> {
+        let (mut watches, mut claims, holder) = (EXPIRING.rows(), BTreeMap::new(), &self.holder.id);
+        for (id, index) in &self.writes.steps {
+            let step = self.requests.get(id).and_then(|request| request.steps().get(*index));
+            let Some((step, signed)) = step.and_then(|step| Some((step, step.expiring()?))) else { continue };
+            if is_final(step) {
+                sql!("DELETE FROM expiring WHERE request_id = $1 AND step = $2", id, *index as u64)
+                    .execute(tx)
+                    .await?;
+                continue;
+            }
+            let ((block, hash), transfer) =
+                (step.landing().map(|landing| (landing.block, landing.block_hash)).unzip(), &step.transfer);
+            watches.push(params![
+                id,
+                *index as u64,
+                holder,
+                &transfer.network,
+                transfer.payer,
+                signed.id.as_str(),
+                signed.claims.first().cloned(),
+                step.first_block(),
+                signed.valid_through,
+                block,
+                hash
+            ]);
+            claims.extend(
+                signed
+                    .claims
+                    .iter()
+                    .filter(|_| signed.claimed_until > self.now)
+                    .map(|claim| (claim.as_str(), signed.claimed_until)),
+            );
+        }
+        let mut rows = CLAIMS.rows();
+        claims.into_iter().for_each(|(claim, until)| rows.push(params![holder, claim, until]));
+        rows.insert(tx).await?;
+        watches.insert(tx).await
+    }
+
     /// Hands the relayer each authorization that is its to carry. Returns the topics to ring.
     pub(super) async fn write_relays(&self, tx: &mut Tx) -> Result<BTreeSet<String>> {
         let mut queue = Queue::default();
@@ -64,8 +117,7 @@ impl Books<'_> {
             };
             let (holder, transfer, index) = (&self.holder.id, &step.transfer, *index as u64);
             let (block, hash) = step.landing().map(|landing| (landing.block, landing.block_hash)).unzip();
-            let is_final =
-                step.state == StepState::Dead || step.ending().is_some_and(|landing| landing.is_fee_final);
+            let is_final = is_final(step);
             if step.state == StepState::Signed {
                 networks.insert(transfer.network.to_string());
             }

@@ -75,6 +75,7 @@ impl Books<'_> {
         self.write_totals(tx).await?;
         self.write_nonces_and_leases(tx).await?;
         topics.extend(self.write_watches(tx).await?);
+        self.write_expiring(tx).await?;
         topics.extend(self.write_relays(tx).await?);
         topics.extend(std::mem::take(&mut self.tills).write(core, tx).await?);
         let has_work = self.write_jobs(tx).await?;
@@ -236,6 +237,15 @@ impl Books<'_> {
                     )?;
                 }
                 None => finished.push(request.id()),
+            }
+        }
+        for request in self.writes.steps.iter().filter_map(|(id, _)| self.requests.get(id)) {
+            if request.escrow_terms().is_some() && request.landing().is_some() {
+                scheduled.add(
+                    &Task::Escrow { holder: self.holder.id.clone(), request: request.id().clone() },
+                    self.now,
+                )?;
+                is_due = true;
             }
         }
         is_due |= push::announce(tx, &self.holder.id, self.named(&self.writes.to_announce), self.now).await?;

@@ -57,7 +57,7 @@ impl HolderHandle {
     }
 
     async fn check_may_receive(&self, network: &Network, payout: Address) -> Result<()> {
-        let is_own = self.wallets().await?.iter().any(|wallet| wallet.evm_address == payout);
+        let is_own = self.wallets().await?.iter().any(|wallet| wallet.addresses.evm == payout);
         if is_own && network.realm == Realm::Main && !self.is_backed_up().await? {
             return Err(Error::Conflict(
                 "Back up your recovery phrase in Settings before a wallet takes real money.",
@@ -70,8 +70,12 @@ impl HolderHandle {
     pub async fn open_merchant(&self, new: NewMerchant<'_>, proof: Proof) -> Result<MerchantId> {
         let name = sanitize::name(new.name, 60)
             .ok_or_else(|| Error::invalid("Give the merchant the name that buyers will see."))?;
-        let network: &Network =
-            self.settings().networks.get(new.network).ok_or(Error::NotFound("network"))?;
+        let network: &Network = self
+            .settings()
+            .networks
+            .get(new.network)
+            .filter(|network| network.family.is_evm())
+            .ok_or(Error::NotFound("EVM network"))?;
         let payout = recipient(new.payout, network)?;
         self.check_may_receive(network, payout).await?;
         let change = MerchantChange::Open { name: &name, network: &network.id, payout };

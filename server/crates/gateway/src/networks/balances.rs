@@ -66,8 +66,11 @@ async fn read<'a>(
             .iter()
             .flat_map(|monitor| monitor.network.assets.iter().map(move |asset| (monitor, asset)))
         {
-            let (network, realm, owner) =
-                (monitor.network.id.clone(), monitor.network.realm, wallet.owner(&holder.id));
+            let (network, realm, owner) = (
+                monitor.network.id.clone(),
+                monitor.network.realm,
+                wallet.owner(&holder.id, &monitor.network),
+            );
             let key = HoldingKey {
                 wallet: wallet.id.clone(),
                 network: network.clone(),

@@ -2,12 +2,11 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
     time::Duration,
 };
 
 use parking_lot::Mutex;
-use purser_chains::{Chain, ChainError, Heads};
+use purser_chains::{ChainError, Connection, Heads};
 use purser_domain::{
     address::Address,
     budget::Balance,
@@ -56,7 +55,7 @@ struct Cached {
 
 pub(crate) struct Monitor {
     pub network: Network,
-    pub chain: Arc<dyn Chain>,
+    pub chain: Connection,
     /// When the endpoint's chain id was last checked, and which tokens' domains have been since.
     verified: Mutex<Option<(Timestamp, BTreeSet<&'static str>)>>,
     /// When the heads were last read, and what went wrong if anything did.
@@ -70,7 +69,7 @@ pub(crate) struct Monitor {
 pub(crate) struct Monitors(BTreeMap<NetworkId, Monitor>);
 
 impl Monitors {
-    pub fn new(networks: &Networks, chains: &BTreeMap<NetworkId, Arc<dyn Chain>>) -> Result<Self> {
+    pub fn new(networks: &Networks, chains: &BTreeMap<NetworkId, Connection>) -> Result<Self> {
         let monitor = |network: &Network| {
             let chain =
                 chains.get(&network.id).ok_or_else(|| Error::internal("a network has no chain"))?.clone();
@@ -111,8 +110,10 @@ impl Monitor {
     }
 
     pub(super) async fn verify_domain(&self, asset: &Asset) -> Result<(), ChainError> {
-        if self.verified.lock().as_ref().is_none_or(|(_, assets)| !assets.contains(asset.symbol)) {
-            self.chain.verify_asset(asset).await?;
+        if asset.token.is_some()
+            && self.verified.lock().as_ref().is_none_or(|(_, assets)| !assets.contains(asset.symbol))
+        {
+            self.chain.evm()?.verify_asset(asset).await?;
             if let Some((_, assets)) = &mut *self.verified.lock() {
                 assets.insert(asset.symbol);
             }
@@ -186,7 +187,7 @@ impl Monitor {
             holdings::load(&core.db, &owner.holder).await?.remove(&key).unwrap_or_default().spent_ever;
         let reading = async {
             let heads = self.heads(started).await?;
-            let skew = core.now().distance(heads.latest.time);
+            let skew = core.now().distance(heads.latest.time).saturating_sub(self.network.family.block_gap());
             let units = self.chain.balance(owner.address, asset, heads.accepted.number).await?;
             Ok(Reading { balance: Balance { units, spent_before }, heads, skew })
         }

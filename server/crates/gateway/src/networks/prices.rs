@@ -68,7 +68,7 @@ impl Core {
             };
             let round = async {
                 monitor.verify(self.now()).await?;
-                monitor.chain.round(feed).await
+                monitor.chain.evm()?.round(feed).await
             }
             .await;
             price = round.as_ref().ok().and_then(|round| feed.price_in(*round, self.now()));

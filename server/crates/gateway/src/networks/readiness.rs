@@ -75,10 +75,11 @@ impl Monitors {
         if needs_true_clock {
             monitor.check_skew(core.now().distance(heads.latest.time))?;
         }
-        let market = monitor.chain.market().await.map_err(failed)?;
+        let chain = monitor.chain.evm().map_err(failed)?;
+        let market = chain.market().await.map_err(failed)?;
         Ok((
             market,
-            monitor.chain.sent_count(transfer.payer, heads.latest.number).await.map_err(failed)?,
+            chain.sent_count(transfer.payer, heads.latest.number).await.map_err(failed)?,
             heads.finalized.number,
         ))
     }

@@ -58,13 +58,18 @@ impl KeyHandle {
 
     /// What paying `merchant` from this key's pass would move.
     async fn transfer(&self, merchant: &Merchant, units: Units) -> Result<Transfer> {
-        let owner = self.core.open_wallet(&self.agent.holder.id, &self.pass.wallet).await?.owner.clone();
+        let owner = self
+            .core
+            .open_wallet(&self.agent.holder.id, &self.pass.wallet)
+            .await?
+            .owner(merchant.network(&self.core.settings)?);
         Ok(Transfer {
             wallet: owner.wallet,
             network: self.pass.network.clone(),
             realm: self.pass.realm,
             payer: owner.address,
             payee: merchant.payout,
+            escrow: None,
             amount: merchant.usdc(&self.core.settings)?.amount(units),
         })
     }

@@ -80,7 +80,12 @@ impl HolderHandle {
         rules: PassRules,
     ) -> Result<PassId> {
         let name = sanitize::name(name, 40).ok_or_else(|| Error::invalid("Give the pass a name."))?;
-        let network = self.settings().networks.get(network).ok_or(Error::NotFound("network"))?;
+        let network = self
+            .settings()
+            .networks
+            .get(network)
+            .filter(|network| network.family.is_evm())
+            .ok_or(Error::NotFound("EVM network"))?;
         self.wallet(wallet).await?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         if sql!("SELECT COUNT(*) FROM passes WHERE holder_id = $1", &self.holder.id)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
-use purser_domain::{ids::RequestId, policy::Site, request::Ask, sanitize, terms::Purpose};
+use purser_domain::{ids::RequestId, policy::Site, request::Ask, sanitize, terms::Purpose, x402::Lock};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -50,6 +50,8 @@ pub struct Call {
     url: Url,
     site: Site,
     private: Private,
+    /// The agent wants the money locked until the job is done.
+    pub(super) escrow: bool,
 }
 
 impl Call {
@@ -83,13 +85,13 @@ impl Call {
             .iter()
             .map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim().to_owned()))
             .collect();
-        let call = Self { method, url, site, private: Private { headers, body } };
+        let call = Self { method, url, site, private: Private { headers, body }, escrow: false };
         call.header_map()?;
         Ok(call)
     }
 
     pub(super) async fn load(core: &Core, ask: &Ask) -> Result<Self> {
-        let Purpose::X402 { method, url, .. } = &ask.purpose else {
+        let Purpose::X402 { method, url, escrow, .. } = &ask.purpose else {
             return Err(Error::internal("a transfer has no call"));
         };
         let sealed = sql!("SELECT sealed_call FROM calls WHERE request_id = $1", &ask.id)
@@ -101,7 +103,7 @@ impl Call {
             }
             None => Private::default(),
         };
-        let call = Self::new(url, Some(method), headers, body)?;
+        let call = Self::new(url, Some(method), headers, body)?.in_escrow(*escrow);
         // Only the very call that was approved is made. Its secrets are gone if another worker has just finished.
         if call.purpose(&core.vault)? == ask.purpose {
             Ok(call)
@@ -125,7 +127,23 @@ impl Call {
             url: self.url.to_string(),
             site: self.site.clone(),
             call_digest,
+            escrow: self.escrow,
         })
+    }
+
+    pub fn in_escrow(self, escrow: bool) -> Self {
+        Self { escrow, ..self }
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.url
+    }
+
+    /// Whether what the seller committed to without showing it is what this call sends.
+    pub(super) fn is_job_of(&self, lock: &Lock) -> bool {
+        lock.unechoed
+            .iter()
+            .all(|part| part.is_of(&self.url, self.private.body.as_deref().unwrap_or_default()))
     }
 
     pub(super) fn site(&self) -> &Site {

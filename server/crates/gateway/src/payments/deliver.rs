@@ -4,12 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use http::{HeaderValue, Method, StatusCode, header};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use purser_domain::{
     ids::HolderId,
     reason::Code,
     request::{Request, SellerAnswer},
-    sha256,
+    sha256, x402,
 };
+use serde_json::Value;
 use url::Url;
 
 use super::{
@@ -90,20 +92,38 @@ async fn payment_header(
     permit: &Permit,
 ) -> Result<(&'static str, HeaderValue)> {
     let step = permit.request().steps().last();
-    let offer = step.and_then(|step| {
-        Some((&step.transfer, step.authorization()?.echo.as_ref()?, step.authorization()?.valid_before))
-    });
-    let (transfer, echo, valid_before) =
-        offer.ok_or_else(|| Error::internal("a permit has no seller's offer"))?;
-    let (name, value) = echo.payment_header(
-        &permit.sign(core, holder).await?,
-        transfer,
-        valid_before,
-        &core.settings.networks,
-    )?;
+    let (networks, no_offer) =
+        (&core.settings.networks, || Error::internal("a permit has no seller's offer"));
+    let step = step.ok_or_else(no_offer)?;
+    let (name, value) = match (step.authorization(), step.expiring()) {
+        (Some(attempt), _) => attempt.echo.as_ref().ok_or_else(no_offer)?.payment_header(
+            &permit.sign(core, holder).await?,
+            &step.transfer,
+            attempt.valid_before,
+            networks,
+        )?,
+        (_, Some(signed)) => {
+            signed.echo.as_ref().ok_or_else(no_offer)?.transaction_header(signed, &step.transfer, networks)?
+        }
+        _ => return Err(no_offer()),
+    };
     let mut value = HeaderValue::try_from(value).map_err(Error::internal)?;
     value.set_sensitive(true);
     Ok((name, value))
+}
+
+/// The seller has sent the payment to its chain, and wants the same header again once that has confirmed it.
+fn is_settlement_pending(answer: &Incoming) -> bool {
+    let headers =
+        ["payment-response", x402::REQUIRED_HEADER].into_iter().flat_map(|name| answer.headers.get(name));
+    let mut said = headers
+        .flat_map(|header| BASE64_STANDARD.decode(header))
+        .flat_map(|json| serde_json::from_slice::<Value>(&json));
+    said.any(|said| {
+        ["errorReason", "error"]
+            .iter()
+            .any(|field| said.get(field).is_some_and(|reason| reason == "settlement_pending"))
+    })
 }
 
 fn judge(
@@ -132,7 +152,7 @@ fn judge(
             let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);
             let words = words.map(|words| format!(" (“{words}”)")).unwrap_or_default();
             let reason = Code::SellerError.because(format!("{when}, the seller answered {}{words}.", answer.status.as_u16()));
-            if TRANSIENT.contains(&answer.status) || (is_poll && answer.status.is_server_error()) { SellerAnswer::Lost(reason) } else { SellerAnswer::Refused(reason) }
+if is_settlement_pending(answer) { SellerAnswer::Pending } else if TRANSIENT.contains(&answer.status) || (is_poll && answer.status.is_server_error()) { SellerAnswer::Lost(reason) } else { SellerAnswer::Refused(reason) }
         }
     })
 }

@@ -63,7 +63,11 @@ async fn ask_seller_again(core: &Arc<Core>, agent: &Agent, request: &Request, ca
         Err(Error::Seller(why)) => return Ok(Change::Postpone(Code::SellerUnreachable.because(why))),
         Err(error) => return Err(error),
     };
-    let buyer =
-        Buyer { core, agent, wallet: core.open_wallet(&agent.holder.id, &approved.transfer.wallet).await? };
+    let buyer = Buyer {
+        core,
+        agent,
+        call,
+        wallet: core.open_wallet(&agent.holder.id, &approved.transfer.wallet).await?,
+    };
     Ok(Change::Proceed(buyer.quote(&request.ask, &challenge, false).await?))
 }

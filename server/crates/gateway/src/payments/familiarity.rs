@@ -53,9 +53,9 @@ async fn trusted(core: &Core, holder: &HolderId, request: &Request) -> Result<Ve
     let facts = sql!("SELECT fact FROM acquaintances WHERE holder_id = $1 LIMIT $2", holder, MOST_COMPARED);
     let mut trusted: Vec<_> =
         facts.all::<String>(&core.db).await?.iter().filter_map(|fact| subject_of(fact)).collect();
-    trusted.extend(
-        Wallet::all_of(&core.db, holder).await?.iter().map(|wallet| Payee::Address(wallet.evm_address)),
-    );
+    trusted.extend(Wallet::all_of(&core.db, holder).await?.iter().flat_map(|wallet| {
+        core.settings.networks.iter().map(|network| Payee::Address(wallet.addresses.on(network)))
+    }));
     if let Some(agent) = &request.ask.agent
         && let Payees::Only(listed) = Agent::load(core, agent).await?.policy.payees
     {

@@ -1,5 +1,7 @@
 //! Shows a seller's offers and what the policy would do with each. Nothing is recorded.
 
+use std::collections::BTreeMap;
+
 use purser_domain::{
     policy::{Decision, Verdict},
     terms::Terms,
@@ -31,7 +33,8 @@ pub enum Inspection {
 
 impl AgentHandle {
     pub async fn inspect(&self, call: &Call, source: &Source, probe_twice: bool) -> Result<Inspection> {
-        let buyer = self.buyer(source).await?;
+        // A wrong walletId is an error before the seller is troubled.
+        self.wallet_to_pay_from(source.wallet.as_deref())?;
         let challenge = match probe(&self.core, call).await? {
             Probed::Priced(challenge) => challenge,
             Probed::Free(response) => return Ok(Inspection::Free(response)),
@@ -43,11 +46,43 @@ impl AgentHandle {
             );
         }
 
-        let ask = self.ask_to_buy(call, source, "inspection", None)?;
+        let Challenge { version, description, offers, .. } = challenge;
+        // Each is judged as the kind of payment that it is for.
+        let mut inspected = BTreeMap::new();
+        for escrow in [false, true] {
+            let is_of_kind = |offer: &Offer| {
+                offer.payable.as_ref().is_ok_and(|payable| payable.lock().is_some()) == escrow
+            };
+            let (places, offers): (Vec<_>, Vec<_>) =
+                offers.iter().cloned().enumerate().filter(|(_, offer)| is_of_kind(offer)).unzip();
+            if !offers.is_empty() {
+                inspected.extend(
+                    places
+                        .into_iter()
+                        .zip(self.judge_offers(&call.clone().in_escrow(escrow), source, offers).await?),
+                );
+            }
+        }
+        Ok(Inspection::Priced {
+            version: version.map(Version::number),
+            description,
+            offers: inspected.into_values().collect(),
+            is_stable,
+        })
+    }
+
+    async fn judge_offers(
+        &self,
+        call: &Call,
+        source: &Source,
+        offers: Vec<Offer>,
+    ) -> Result<Vec<InspectedOffer>> {
+        let (buyer, ask) =
+            (self.buyer(source, call).await?, self.ask_to_buy(call, source, "inspection", None)?);
+        let challenge = Challenge { offers, ..Challenge::default() };
         let quote = buyer.quote(&ask, &challenge, false).await?;
         let decisions = ledger::preview(&self.core, &self.agent.holder.id, &ask, &quote.candidates).await?;
         let mut judged = quote.candidates.into_iter().map(|candidate| candidate.terms).zip(decisions);
-        let Challenge { version, description, offers, .. } = challenge;
         let inspect = |offer: Offer| {
             let (terms, decision) = match buyer.payable(&ask, &offer) {
                 Ok(_) => judged.next().map(|(terms, decision)| (Some(terms), decision))?,
@@ -55,11 +90,6 @@ impl AgentHandle {
             };
             Some(InspectedOffer { offer, terms, decision })
         };
-        Ok(Inspection::Priced {
-            version: version.map(Version::number),
-            description,
-            offers: offers.into_iter().filter_map(inspect).collect(),
-            is_stable,
-        })
+        Ok(challenge.offers.into_iter().filter_map(inspect).collect())
     }
 }

@@ -24,6 +24,7 @@ pub use history::{Listed, Page};
 pub use inspect::{InspectedOffer, Inspection};
 pub use pay::{Paid, Purchase};
 pub use quote::Source;
+pub(crate) use quote::{Probed, probe};
 pub use response::Response;
 pub(crate) use response::{RESPONSES, SealedResponse};
 pub use review::{Question, Review};

@@ -86,7 +86,7 @@ impl AgentHandle {
             return Ok(Paid::Request(Box::new(self.follow(earlier, wait()).await?)));
         }
 
-        let buyer = self.buyer(&purchase.source).await?;
+        let buyer = self.buyer(&purchase.source, &purchase.call).await?;
         let challenge = match probe(core, &purchase.call).await? {
             Probed::Priced(challenge) => challenge,
             Probed::Free(response) => return Ok(Paid::Free(response)),
@@ -96,7 +96,7 @@ impl AgentHandle {
         let ask = opening.ask.clone();
         let report =
             match core.open(holder, opening, |is_fresh| buyer.quote(&ask, &challenge, is_fresh)).await? {
-                Outcome::Signed(permit) => match self.deliver_inline(permit, purchase.call).await? {
+                Outcome::Signed(permit) => match self.deliver_inline(permit, &purchase.call).await? {
                     Some(report) if report.request.is_answered() => report,
                     _ => self.status(Lookup::Id(ask.id), wait()).await?,
                 },
@@ -110,14 +110,19 @@ impl AgentHandle {
             self.ask_to_buy(&purchase.call, &purchase.source, &purchase.key, purchase.reason.as_deref())?;
         let ask = Ask { max_value: purchase.max_value, ..ask };
         // The reason and the wait are left out: a model that retries seldom repeats them word for word.
-        let arguments =
-            serde_json::to_vec(&(ask.purpose.fingerprint(), ask.max_value, &ask.wallet, &ask.network))?;
+        let arguments = serde_json::to_vec(&(
+            ask.purpose.fingerprint(),
+            ask.purpose.protocol(),
+            ask.max_value,
+            &ask.wallet,
+            &ask.network,
+        ))?;
         Ok(Opening::new(ask, self.core.vault.digest("arguments", &arguments), purchase.repeat))
     }
 
     /// Delivery goes on in a task of its own, so that a caller who hangs up loses nothing that was paid for.
-    async fn deliver_inline(&self, permit: Permit, call: Call) -> Result<Option<Report>> {
-        let (core, holder) = (self.core.clone(), self.agent.holder.id.clone());
+    async fn deliver_inline(&self, permit: Permit, call: &Call) -> Result<Option<Report>> {
+        let (core, holder, call) = (self.core.clone(), self.agent.holder.id.clone(), call.clone());
         let delivery = self.core.tasks.spawn(async move { deliver(&core, &holder, &permit, &call).await });
         match tokio::time::timeout(INLINE_WAIT, delivery).await {
             Ok(report) => report.map_err(Error::internal)?.map(Some),

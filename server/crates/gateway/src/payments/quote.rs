@@ -19,7 +19,12 @@ use crate::{
     holders::OpenWallet,
     ledger::{Candidate, Quote, Signable},
     outbound::{Bounds, Incoming, SendError},
+    registry,
+    transfers::Drafting,
 };
+
+/// Each takes several calls to the chain.
+const MOST_DRAFTS: usize = 4;
 
 /// Where an agent wants to pay from, as it wrote it. Either may be left out where there is one answer.
 #[derive(Clone, Debug, Default)]
@@ -28,12 +33,12 @@ pub struct Source {
     pub network: Option<String>,
 }
 
-pub(super) enum Probed {
+pub(crate) enum Probed {
     Priced(Challenge),
     Free(Response),
 }
 
-pub(super) async fn probe(core: &Core, call: &Call) -> Result<Probed> {
+pub(crate) async fn probe(core: &Core, call: &Call) -> Result<Probed> {
     let unusable =
         |why: &dyn std::fmt::Display| Error::Seller(format!("The seller at {} {why}.", call.site()));
     let answer =
@@ -90,15 +95,16 @@ pub(super) struct Buyer<'a> {
     pub core: &'a Arc<Core>,
     pub agent: &'a Agent,
     pub wallet: Arc<OpenWallet>,
+    pub call: &'a Call,
 }
 
 impl AgentHandle {
-    pub(super) async fn buyer(&self, source: &Source) -> Result<Buyer<'_>> {
+    pub(super) async fn buyer<'a>(&'a self, source: &Source, call: &'a Call) -> Result<Buyer<'a>> {
         let wallet = self
             .core
             .open_wallet(&self.agent.holder.id, &self.wallet_to_pay_from(source.wallet.as_deref())?)
             .await?;
-        Ok(Buyer { core: &self.core, agent: &self.agent, wallet })
+        Ok(Buyer { core: &self.core, agent: &self.agent, wallet, call })
     }
 }
 
@@ -124,11 +130,19 @@ impl Buyer<'_> {
                 networks.name_of(&payable.network),
                 networks.name_of(only)
             ))),
-            _ => Ok(payable),
+            _ => match (payable.lock(), self.call.escrow) {
+                (Some(_), false) => Err(Code::UnsupportedScheme
+                    .because("This offer is for a payment into escrow. Set escrow to true to take it.")),
+                (None, true) => Err(Code::UnsupportedScheme
+                    .because("This offer pays the seller at once, and the agent asked for escrow.")),
+                (Some(lock), _) if !self.call.is_job_of(lock) => Err(Code::InvalidOffer
+                    .because("The seller's escrow terms are for a request other than this one.")),
+                _ => Ok(payable),
+            },
         }
     }
 
-    /// The chain is read once for each asset, however many offers are in it.
+    /// An EVM chain is read once for each asset, however many offers are in it.
     async fn candidate(
         &self,
         ask: &Ask,
@@ -136,18 +150,42 @@ impl Buyer<'_> {
         earlier: &[Candidate],
         is_fresh: bool,
     ) -> Result<Candidate> {
-        let (network, owner) = (
-            self.core.settings.networks.get(&payable.network).ok_or(Error::NotFound("network"))?,
-            &self.wallet.owner,
-        );
+        let network = self.core.settings.networks.get(&payable.network).ok_or(Error::NotFound("network"))?;
+        let owner = self.wallet.owner(network);
         let transfer = Transfer {
-            wallet: owner.wallet.clone(),
+            wallet: owner.wallet,
             network: network.id.clone(),
             realm: network.realm,
             payer: owner.address,
             payee: payable.payee,
             amount: payable.amount.clone(),
+            escrow: payable.lock().map(|lock| Box::new(lock.terms.clone())),
         };
+        if !network.family.is_evm() {
+            if earlier.iter().filter(|other| other.terms.transfer.payer.evm().is_none()).count()
+                >= MOST_DRAFTS
+            {
+                let passed_over = Code::InvalidOffer
+                    .because("Only a seller's first four offers on Solana and Cardano are considered.");
+                let unsigned = Candidate::read(self.core, &self.agent.holder, transfer, None, false).await?;
+                return Ok(Candidate { sight: Err(passed_over), ..unsigned });
+            }
+            let drafting = Drafting {
+                core: self.core,
+                holder: &self.agent.holder,
+                ask,
+                transfer: &transfer,
+                offer: Some(payable),
+                is_fresh,
+            };
+            let mut candidate = drafting.candidate().await?;
+            if candidate.sight.is_ok()
+                && let Some(reason) = registry::objection(self.core, &transfer, self.call.url()).await
+            {
+                candidate.sight = Err(reason);
+            }
+            return Ok(candidate);
+        }
         let terms = Terms { transfer, value: None, fee: None };
         let candidate = match earlier.iter().find_map(|other| other.for_sibling(&terms)) {
             Some(candidate) => candidate,
@@ -159,6 +197,7 @@ impl Buyer<'_> {
                 claim,
                 timeout_seconds: payable.timeout_seconds,
                 echo: Some(payable.echo.clone()),
+                draft: None,
             }),
             ..candidate
         })

@@ -5,8 +5,9 @@ use purser_domain::{
     ids::RequestId,
     intent::Intent,
     policy::{Decision, Room, Verdict},
-    reason::Code,
+    reason::{Code, Reason},
     request::Request,
+    terms::Purpose,
 };
 
 use super::{
@@ -17,6 +18,7 @@ use crate::{
     HolderHandle, Result,
     agents::Agent,
     ledger::{self, requests},
+    registry::{self, Verification},
 };
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,8 @@ pub struct Question {
     pub digest: B256,
     pub paid_before: Option<PaidBefore>,
     pub imitations: Vec<Imitation>,
+    /// For a seller that claims a registry entry: what the chain shows of it, or why it could not be read.
+    pub registry: Option<Result<Verification, Reason>>,
     /// The requests that can be approved together, this one among them, each with its digest. Oldest first.
     pub burst: Vec<(Request, B256)>,
 }
@@ -98,6 +102,12 @@ impl HolderHandle {
             siblings: burst.len().saturating_sub(1),
             paid_before: paid_before(core, &holder.id, request).await?,
             imitations: imitations(core, &holder.id, request).await?,
+            registry: match &request.ask.purpose {
+                Purpose::X402 { url, .. } if let Ok(url) = url.parse() => {
+                    registry::check_sale(core, &terms.transfer, &url).await
+                }
+                _ => None,
+            },
             digest: own_digest,
             decision,
             burst,

@@ -1,6 +1,6 @@
 //! Issues a receipt: what was paid, who allowed it and what came of it, signed by the wallet that paid.
 
-use purser_chains::evm::statement;
+use purser_chains::statement;
 use purser_domain::{
     B256, Bytes,
     ids::{AgentId, RequestId},
@@ -58,6 +58,8 @@ pub(super) enum AllowedBy {
     Approval(Box<Approved>),
     /// The earlier approval that granted the lease.
     Lease(Box<Approved>),
+    /// It only gets back what an escrow holds, which needs nobody's leave.
+    Remedy,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,6 +80,7 @@ async fn allowed_by(core: &Core, holder: &Holder, request: &Request) -> Result<A
         Authority::Holder { approval, evidence, .. } => {
             AllowedBy::Approval(Box::new(Approved { approval: *approval, proof: evidence }))
         }
+        Authority::Remedy => AllowedBy::Remedy,
         Authority::Policy { revision } => {
             let query = sql!(
                 "SELECT policy FROM policy_revisions WHERE agent_id = $1 AND revision = $2",
@@ -120,7 +123,7 @@ async fn issue(core: &Core, holder: &Holder, request: &Request) -> Result<Option
     })?;
     let wallet = core.open_wallet(&holder.id, &step.transfer.wallet).await?;
     Ok(Some(serde_json::to_value(Signed {
-        signature: statement::sign(&wallet.keys, digest(&receipt))?,
+        signature: statement::sign(&wallet.keys, step.transfer.payer, digest(&receipt))?,
         receipt,
     })?))
 }

@@ -1,6 +1,6 @@
 //! Checks a receipt with no database and no network.
 
-use purser_chains::evm::statement;
+use purser_chains::statement;
 use purser_domain::{
     catalogue,
     intent::{Evidence, Intent},
@@ -19,7 +19,7 @@ pub fn verify_receipt(json: &[u8], content: Option<&[u8]>) -> Result<Vec<String>
     let signed: Signed = serde_json::from_slice(json).map_err(unreadable)?;
     let receipt = Receipt::deserialize(&signed.receipt).map_err(unreadable)?;
     let transfer = &receipt.terms.transfer;
-    if statement::signer(digest(&signed.receipt), &signed.signature) != Some(transfer.payer) {
+    if !statement::is_signed_by(transfer.payer, digest(&signed.receipt), &signed.signature) {
         return Err("it has been changed, or was not signed by the wallet that paid".into());
     }
     let mut findings = vec![
@@ -52,6 +52,10 @@ fn authority(receipt: &Receipt) -> Result<String, String> {
         AllowedBy::Policy(policy) => (
             policy_allows(policy, receipt),
             "The agent's policy, which is included, allowed it without asking.".to_owned(),
+        ),
+        AllowedBy::Remedy => (
+            purpose.is_remedy() && terms.transfer.amount.units.0 == 0,
+            "It paid only a fee, to get back what an escrow held.".to_owned(),
         ),
         AllowedBy::Approval(approved) => {
             let approval = &approved.approval;

@@ -52,7 +52,7 @@ fn secret(vault: &Vault) -> purser_domain::B256 {
 impl Relayer {
     /// Derived from the instance's key, so every node has the same account and a backup restores it.
     pub fn new(vault: &Vault, networks: &Networks) -> Result<Self> {
-        let conditions = networks.iter().map(|network| (network.id.clone(), Default::default())).collect();
+        let conditions = networks.evm().map(|network| (network.id.clone(), Default::default())).collect();
         Ok(Self { keys: WalletKeys::from_secret(&secret(vault).0)?, conditions })
     }
 }
@@ -81,7 +81,7 @@ impl<'a> Round<'a> {
             .get(network)
             .zip(core.relayer.conditions.get(network))
             .ok_or(crate::Error::NotFound("network"))?;
-        let (network, chain, mut cached) = (&monitor.network, &*monitor.chain, cache.lock().await);
+        let (network, chain, mut cached) = (&monitor.network, monitor.chain.evm()?, cache.lock().await);
         let conditions = match cached.filter(|cached| (not_before..=core.now()).contains(&cached.read_at)) {
             Some(conditions) => conditions,
             None => {

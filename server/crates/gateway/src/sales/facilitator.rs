@@ -111,7 +111,7 @@ impl MerchantHandle {
             .zip(network.asset(&sale.amount.symbol))
             .ok_or(Error::NotFound("asset"))?;
         let tried = async {
-            let (chain, heads) = (&monitor.chain, monitor.heads(core.now()).await?);
+            let (chain, heads) = (monitor.chain.evm()?, monitor.heads(core.now()).await?);
             let Err(words) = chain.estimate_relay(core.relayer_address(), signed).await? else {
                 return Ok(Ok(heads.accepted.number));
             };

@@ -66,8 +66,8 @@ impl MerchantHandle {
         let wallet = Wallet::all_of(&core.db, &owner.id)
             .await?
             .into_iter()
-            .find(|wallet| wallet.evm_address == payment.payee);
-        let transfer = Transfer {
+            .find(|wallet| wallet.addresses.evm == payment.payee);
+        let transfer = Transfer { escrow: None,
             wallet: wallet.ok_or_else(|| unavailable("This payment went to an address that is not one of the owner's wallets here, so it must be refunded from there."))?.id,
             network: self.merchant.network(self.settings())?.id.clone(),
             realm: sale.realm,

@@ -15,6 +15,9 @@ use crate::{
 };
 
 pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request) -> Result<Request> {
+    if request.terms().is_some_and(|terms| terms.transfer.payer.evm().is_none()) {
+        return super::expiring::drive(core, holder, request).await;
+    }
     if request.is_relayed() {
         return super::relayed::drive(core, holder, request).await;
     }

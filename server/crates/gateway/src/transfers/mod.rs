@@ -1,12 +1,14 @@
 //! Transfers to an address: an agent's `send`, and the holder's withdrawal. The relayer carries one that has no gas.
 
 mod drive;
+mod expiring;
 mod order;
 pub(crate) mod relayed;
 mod send;
 mod withdraw;
 
 pub(crate) use drive::drive;
+pub(crate) use expiring::Drafting;
 pub use order::Order;
 pub(crate) use order::{quote, recipient};
 pub use send::Sending;

@@ -14,7 +14,7 @@ use purser_domain::{
     terms::Transfer,
 };
 
-use super::relayed;
+use super::{Drafting, relayed};
 use crate::{
     Error, Result,
     gateway::Core,
@@ -33,7 +33,13 @@ const USUAL_TOKEN_GAS: u64 = 65_000;
 pub(crate) fn recipient(typed: &str, network: &Network) -> Result<Address> {
     let payee = Address::recipient(typed)
         .map_err(|why| Error::Invalid(format!("That address cannot be sent to: {why}.")))?;
-    if let Some((token, _)) = network.asset_at(payee) {
+    if !network.has(payee) {
+        return Err(Error::Invalid(format!("That is not an address on {}.", network.name)));
+    }
+    let is_mint = |asset: &&Asset| asset.mint.is_some_and(|mint| mint.parse() == Ok(payee));
+    if let Some(token) =
+        network.asset_at(payee).map(|(token, _)| token).or(network.assets.iter().find(is_mint))
+    {
         return Err(Error::Invalid(format!(
             "That address is the {} contract itself. Money sent there is lost.",
             token.symbol
@@ -78,6 +84,7 @@ impl Order {
                 payer: owner.address,
                 payee,
                 amount: asset.amount(Units(units)),
+                escrow: None,
             }),
         }
     }
@@ -91,6 +98,12 @@ pub(crate) async fn quote(
     transfer: &Transfer,
     is_fresh: bool,
 ) -> Result<Quote> {
+    if transfer.payer.evm().is_none() {
+        return Ok(Quote::only(
+            Drafting { core, holder, ask, transfer, offer: None, is_fresh }.candidate().await?,
+            is_fresh,
+        ));
+    }
     let own = quote_own_gas(core, holder, transfer, is_fresh).await?;
     let gas = own.candidates.first().and_then(|candidate| {
         Some((candidate.sight.as_ref().ok()?.gas?, &candidate.terms.fee.as_ref()?.most))
@@ -119,10 +132,11 @@ async fn quote_own_gas(
     is_fresh: bool,
 ) -> Result<Quote> {
     let monitor = core.monitors.get(&transfer.network).ok_or(Error::NotFound("network"))?;
-    let (network, chain) = (&monitor.network, &monitor.chain);
+    let network = &monitor.network;
     let asset = network.asset(&transfer.amount.symbol).ok_or(Error::NotFound("asset"))?;
     let costs = async {
         monitor.verify(core.now()).await?;
+        let chain = monitor.chain.evm()?;
         Ok((chain.market().await?, chain.estimate(transfer, asset).await?))
     };
     let (fee, obstacle) = match costs.await {
@@ -146,5 +160,5 @@ async fn quote_own_gas(
     if let Some(obstacle) = obstacle.filter(|obstacle| !is_short || obstacle.code != Code::WouldFail) {
         candidate.sight = Err(obstacle);
     }
-    Ok(Quote { candidates: vec![candidate], unpayable: Vec::new(), is_fresh })
+    Ok(Quote::only(candidate, is_fresh))
 }

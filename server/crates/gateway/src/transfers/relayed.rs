@@ -24,10 +24,10 @@ pub(crate) async fn quote(
 ) -> Result<Quote> {
     let claim =
         core.open_wallet(&holder.id, &transfer.wallet).await?.keys.claim(ask.agent.as_ref(), &ask.key, 0);
-    let signable = Some(Signable { claim, timeout_seconds: u64::MAX, echo: None });
+    let signable = Some(Signable { claim, timeout_seconds: u64::MAX, echo: None, draft: None });
     let candidate =
         Candidate { signable, ..Candidate::read(core, holder, transfer.clone(), None, is_fresh).await? };
-    Ok(Quote { candidates: vec![candidate], unpayable: Vec::new(), is_fresh })
+    Ok(Quote::only(candidate, is_fresh))
 }
 
 /// Takes an approved request through the signing gate. From there on it is the relayer's.

@@ -7,7 +7,7 @@ use purser_domain::{request::Status, terms::Purpose};
 use super::{Order, drive, order::quote};
 use crate::{
     AgentHandle, Error, Result,
-    ledger::Opening,
+    ledger::{Opening, Outcome},
     payments::{Lookup, Report, Source},
 };
 
@@ -26,21 +26,21 @@ impl AgentHandle {
         let (core, holder) = (&self.core, &self.agent.holder);
         let wallet =
             core.open_wallet(&holder.id, &self.wallet_to_pay_from(sending.source.wallet.as_deref())?).await?;
-        let transfer = sending
-            .order
-            .transfer(&wallet.owner, self.network_to_send_on(sending.source.network.as_deref())?)?;
+        let network = self.network_to_send_on(sending.source.network.as_deref())?;
+        let transfer = sending.order.transfer(&wallet.owner(network), network)?;
         let digest = core.vault.digest("transfer", &serde_json::to_vec(&transfer)?);
         let ask = self.ask(Purpose::Send { digest }, &sending.key, sending.reason.as_deref())?;
         let opening = Opening::new(ask.clone(), digest, sending.repeat);
 
-        let request = match core.precedent(&holder.id, &opening).await? {
-            Some(earlier) => earlier,
-            None => core
-                .open(&holder.id, opening, |is_fresh| quote(core, holder, &ask, &transfer, is_fresh))
-                .await?
-                .into_request()?,
+        let outcome = match core.precedent(&holder.id, &opening).await? {
+            Some(earlier) => Outcome::Request(Box::new(earlier)),
+            None => {
+                core.open(&holder.id, opening, |is_fresh| quote(core, holder, &ask, &transfer, is_fresh))
+                    .await?
+            }
         };
-        if request.status() == Status::Approved {
+        let (is_unsent, request) = (matches!(outcome, Outcome::Signed(_)), outcome.into_request()?);
+        if is_unsent || request.status() == Status::Approved {
             // Its job would do the same, but then the answer could not yet say that it was sent.
             let (core, holder, request) = (core.clone(), holder.id.clone(), request.clone());
             self.core

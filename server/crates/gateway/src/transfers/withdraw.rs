@@ -8,11 +8,11 @@ use purser_domain::{
     terms::{Purpose, Transfer},
 };
 
-use super::{Order, order::quote};
+use super::{Drafting, Order, order::quote};
 use crate::{
     Error, HolderHandle, Result,
     ledger::{
-        Opening, Quote,
+        Candidate, Opening, Quote,
         holdings::{self, HoldingKey},
     },
 };
@@ -32,7 +32,8 @@ impl HolderHandle {
             // Only for the fee, which does not depend on it. It must not be too small for the relayer.
             order.amount = self.settings().relayer.minimum_amount.to_string();
         }
-        let transfer = order.transfer(&core.open_wallet(&holder.id, wallet).await?.owner, network)?;
+        let transfer =
+            order.transfer(&core.open_wallet(&holder.id, wallet).await?.owner(network), network)?;
         let id = RequestId::new(now, core.entropy.bytes());
         let ask = Ask::new(
             id.clone(),
@@ -50,31 +51,48 @@ impl HolderHandle {
     }
 
     async fn quote_withdrawal(&self, ask: &Ask, transfer: &Transfer, is_everything: bool) -> Result<Quote> {
+        if is_everything && transfer.payer.evm().is_none() {
+            return quote(&self.core, &self.holder, ask, &self.everything(ask, transfer).await?, true).await;
+        }
         let mut quote = quote(&self.core, &self.holder, ask, transfer, true).await?;
         let Some(candidate) = quote.candidates.first_mut().filter(|_| is_everything) else {
             return Ok(quote);
         };
-        let symbol = &transfer.amount.symbol;
-        let holding = holdings::load(&self.core.db, &self.holder.id)
-            .await?
-            .remove(&HoldingKey::of(transfer, symbol))
-            .unwrap_or_default();
-        let free = holding.cover(
-            candidate.sight.as_ref().map_err(|reason| Error::Unavailable(reason.message.clone()))?.balance,
-        );
-        let fee = candidate
-            .terms
-            .fee
-            .as_ref()
-            .filter(|fee| fee.most.symbol == *symbol)
-            .map_or(Units::ZERO, |fee| fee.most.units);
-        if free <= fee {
-            return Err(Error::Invalid(format!(
-                "This wallet has no {symbol} to withdraw, once fees and unsettled payments are set aside."
-            )));
-        }
-        candidate.terms.transfer.amount.units = free.saturating_sub(fee);
+        candidate.terms.transfer.amount.units = self.spare(candidate, Units::ZERO).await?;
         candidate.terms = candidate.priced(candidate.terms.clone());
         Ok(quote)
+    }
+
+    /// Where a transaction is drafted for its amount, the amount must be known first.
+    async fn everything(&self, ask: &Ask, transfer: &Transfer) -> Result<Transfer> {
+        let draft =
+            Drafting { core: &self.core, holder: &self.holder, ask, transfer, offer: None, is_fresh: true }
+                .draft()
+                .await?;
+        let draft = draft
+            .map_err(|error| Error::Unavailable(format!("The network cannot be used just now: {error}.")))?;
+        let candidate = Candidate::read(&self.core, &self.holder, transfer.clone(), draft.fee, true).await?;
+        Ok(Transfer {
+            amount: transfer.amount.with_units(self.spare(&candidate, draft.kept).await?),
+            ..transfer.clone()
+        })
+    }
+
+    /// All of the candidate's asset but what is promised, and of a network's coin also its fee and `kept`.
+    async fn spare(&self, Candidate { terms, sight, .. }: &Candidate, kept: Units) -> Result<Units> {
+        let symbol = &terms.transfer.amount.symbol;
+        let holding = holdings::load(&self.core.db, &self.holder.id)
+            .await?
+            .remove(&HoldingKey::of(&terms.transfer, symbol))
+            .unwrap_or_default();
+        let free = holding
+            .cover(sight.as_ref().map_err(|reason| Error::Unavailable(reason.message.clone()))?.balance);
+        let fee = terms.fee.iter().filter(|fee| fee.most.symbol == *symbol);
+        let spare = fee.fold(free, |free, fee| free.saturating_sub(fee.most.units).saturating_sub(kept));
+        (spare > Units::ZERO).then_some(spare).ok_or_else(|| {
+            Error::Invalid(format!(
+                "This wallet has no {symbol} to withdraw, once fees and unsettled payments are set aside."
+            ))
+        })
     }
 }

@@ -111,6 +111,9 @@ impl Books<'_> {
 
     /// What a decision to allow rests on.
     pub(super) fn authority(&self, ask: &Ask, decision: Decision) -> Result<Authority> {
+        if ask.purpose.is_remedy() {
+            return Ok(Authority::Remedy);
+        }
         let agent = self
             .agent(ask.agent.as_ref())?
             .ok_or_else(|| Error::internal("a withdrawal was allowed without asking"))?;

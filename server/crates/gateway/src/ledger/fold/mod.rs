@@ -9,13 +9,15 @@ mod signing;
 pub(crate) use approving::{ALREADY_ANSWERED, CHANGED_SINCE};
 use purser_domain::{
     audit::Event,
+    escrow::Escrow,
     ids::{AgentId, RequestId},
+    news::Topic,
     reason::Code,
     request::{Delivery, Ending, Request, WrongState},
 };
 
 use super::{Change, Command, Outcome, Permit, books::Books};
-use crate::{Error, Result};
+use crate::{Error, Result, push::News};
 
 impl Books<'_> {
     pub fn apply(&mut self, command: Command) -> Result<Outcome> {
@@ -90,6 +92,7 @@ impl Books<'_> {
                 request.answer(answer, self.now)
             }
             Change::Broadcast(problem) => request.note_broadcast(0, problem, self.now),
+            Change::Escrow(escrow) => Ok(self.note_escrow(&mut request, escrow)?),
             Change::Observed(step, observation) => self.observe(&mut request, step, observation),
         };
         match changed {
@@ -100,6 +103,29 @@ impl Books<'_> {
                 self.store(request)
             }
         }
+    }
+
+    fn note_escrow(&mut self, request: &mut Request, escrow: Escrow) -> Result<()> {
+        let before = request.escrow.replace(escrow.clone());
+        if let Some(problem) =
+            escrow.problem.filter(|_| before.as_ref().is_none_or(|before| before.problem.is_none()))
+        {
+            self.writes.news.push(News::new(
+                Topic::Balance,
+                request.id(),
+                "A refund cannot be claimed yet",
+                problem,
+                format!("/requests/{}", request.id()),
+            ));
+        }
+        if before.is_none_or(|before| (before.stage, &before.output) != (escrow.stage, &escrow.output)) {
+            self.record(&Event::EscrowMoved {
+                request: request.id(),
+                stage: escrow.stage,
+                output: &escrow.output,
+            })?;
+        }
+        Ok(())
     }
 
     /// Waiting requests end here. One that is approved but unsigned ends at the signing gate.

@@ -1,6 +1,6 @@
 //! What the chain shows of a signed step.
 
-use purser_chains::{Mined, Sighting};
+use purser_chains::{Mined, Sighting, expiring::Landed};
 use purser_domain::{
     money::Units,
     request::{Landing, Request, WrongState},
@@ -53,6 +53,18 @@ impl Books<'_> {
                         ..landing(block, block_hash, Some(hash.to_string()))
                     },
                     moved,
+                )
+            }
+            Observation::Landed(Landed { block, block_hash, transaction, failure_fee, is_final }) => {
+                let fee_paid = failure_fee.unwrap_or(step.expiring().ok_or(WrongState)?.cost);
+                request.mined(
+                    index,
+                    Landing {
+                        fee_paid,
+                        is_fee_final: is_final,
+                        ..landing(block, block_hash, Some(transaction))
+                    },
+                    failure_fee.is_none(),
                 )
             }
             Observation::Dead => request.release(index),

@@ -2,13 +2,19 @@
 
 use std::time::Duration;
 
-use purser_chains::evm::transaction::{self, Unsigned};
+use purser_chains::{
+    evm::transaction::{self, Unsigned},
+    expiring::Signing,
+};
 use purser_domain::{
     audit::Event,
     gas::Bid,
+    money::Units,
     policy::{Decision, Verdict},
     reason::{Code, Reason},
-    request::{Attempt, Authorization, Ending, Instrument, Request, Status, StepState, Transaction},
+    request::{
+        Attempt, Authorization, Ending, Expiring, Instrument, Request, Status, StepState, Transaction,
+    },
     time::Timestamp,
 };
 
@@ -19,9 +25,15 @@ use crate::{
 
 /// A transaction that has waited this long for a block is offered again at a higher price.
 const SLOW_AFTER: Duration = Duration::from_secs(30);
+const REMEDY_LIFE: Duration = Duration::from_secs(600);
 
 impl Books<'_> {
     fn signature_life(&self, request: &Request) -> Result<Duration> {
+        // An agent that could shorten this could make its holder's dispute miss every block.
+        if request.ask.purpose.is_remedy() {
+            return Ok(REMEDY_LIFE);
+        }
+
         Ok(Duration::from_secs(
             self.settings.ceilings.signature_seconds(self.mandate(&request.ask)?.policy).into(),
         ))
@@ -43,16 +55,40 @@ impl Books<'_> {
     }
 
     pub(super) fn sign(&self, request: &mut Request, candidate: &Candidate) -> Result<()> {
-        let (Ok(sight), Some(signable)) = (&candidate.sight, &candidate.signable) else {
-            return Err(Error::internal("an offer was chosen that cannot be signed"));
+        let sight = candidate
+            .sight
+            .as_ref()
+            .map_err(|_| Error::internal("an offer was chosen that cannot be signed"))?;
+        let Some(signable) = &candidate.signable else {
+            let reason =
+                Code::InsufficientFunds.because("The wallet no longer holds enough for this payment.");
+            return request.postpone(reason, self.now).map_err(Error::internal);
         };
         let lifetime = Duration::from_secs(signable.timeout_seconds).min(self.signature_life(request)?);
-        let valid_before = Timestamp::from_seconds((self.now + lifetime).seconds());
-        let instrument = Instrument::Authorization(Authorization {
-            nonce: signable.claim,
-            valid_before,
-            echo: signable.echo.clone(),
-        });
+        let instrument = match signable.draft.as_deref() {
+            Some((unsigned, wallet)) => {
+                let most_cost = request.fee().map_or(Units::ZERO, |(fee, _)| fee.most.units);
+                let signing = Signing {
+                    keys: &wallet.keys,
+                    transfer: &candidate.terms.transfer,
+                    most_cost,
+                    taken: &self.claims,
+                    now: self.now,
+                    lifetime,
+                };
+                match unsigned.sign(&signing)? {
+                    Ok(signed) => {
+                        Instrument::Expiring(Box::new(Expiring { echo: signable.echo.clone(), ..signed }))
+                    }
+                    Err(reason) => return request.postpone(reason, self.now).map_err(Error::internal),
+                }
+            }
+            None => Instrument::Authorization(Authorization {
+                nonce: signable.claim,
+                valid_before: Timestamp::from_seconds((self.now + lifetime).seconds()),
+                echo: signable.echo.clone(),
+            }),
+        };
         request
             .sign(0, &candidate.terms, Attempt { from_block: sight.block, instrument }, self.now)
             .map_err(Error::internal)

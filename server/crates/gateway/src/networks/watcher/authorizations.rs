@@ -77,7 +77,7 @@ impl Pass<'_> {
         }
         for blocks in self.ranges(next..=accepted) {
             let end = self.block(*blocks.end()).await?;
-            self.settle(self.monitor.chain.sightings(&payers, blocks).await?).await?;
+            self.settle(self.monitor.chain.evm()?.sightings(&payers, blocks).await?).await?;
             db.write(sql!(
                 "INSERT INTO chain_cursors (network, block, block_hash) VALUES ($1, $2, $3)
                  ON CONFLICT (network) DO UPDATE SET block = excluded.block, block_hash = excluded.block_hash",
@@ -182,7 +182,7 @@ impl Pass<'_> {
         &self,
         (holder, id, step, claim, payer, symbol, from_block, expires_at): Expired,
     ) -> Result<()> {
-        let (finalized, chain) = (self.heads.finalized, &self.monitor.chain);
+        let (finalized, chain) = (self.heads.finalized, self.monitor.chain.evm()?);
         let asset = self.monitor.network.asset(&symbol).ok_or(Error::NotFound("asset"))?;
         let mut observation = Observation::Dead;
         if chain.is_consumed(payer, asset, claim, finalized.number).await? {

@@ -2,6 +2,7 @@
 //! undid, and releases a budget only on finalized proof that nothing signed for it can land.
 
 mod authorizations;
+mod expiring;
 mod transactions;
 
 use std::sync::Arc;
@@ -85,6 +86,9 @@ impl Core {
 async fn watch(core: &Arc<Core>, monitor: &Monitor) -> Result<Backlog> {
     let _turn = monitor.watching.lock().await;
     let network = &monitor.network.id;
+    if !monitor.network.family.is_evm() {
+        return expiring::follow(core, monitor).await;
+    }
     let any = sql!(
         "SELECT (SELECT step FROM watches WHERE network = $1 LIMIT 1), (SELECT step FROM transactions WHERE network = $1 LIMIT 1)",
         network
@@ -107,7 +111,7 @@ impl Pass<'_> {
         let Heads { latest, accepted, finalized } = self.heads;
         match [latest, accepted, finalized].into_iter().find(|block| block.number == number) {
             Some(block) => Ok(block),
-            None => Ok(self.monitor.chain.block(number).await?),
+            None => Ok(self.monitor.chain.evm()?.block(number).await?),
         }
     }
 

@@ -36,7 +36,7 @@ impl Pass<'_> {
         // One that cannot be read does not hold up the others.
         let mut outcome = Ok(if is_open { Backlog::Open } else { Backlog::Idle });
         for (payer, sent) in by_payer {
-            let (chain, Heads { accepted, finalized, .. }) = (&self.monitor.chain, self.heads);
+            let (chain, Heads { accepted, finalized, .. }) = (self.monitor.chain.evm()?, self.heads);
             let counts = [
                 chain.sent_count(payer, accepted.number).await,
                 chain.sent_count(payer, finalized.number).await,
@@ -91,7 +91,7 @@ impl Pass<'_> {
         for sent in step.transactions().rev() {
             let gas_limit =
                 step.fee.as_ref().filter(|_| !sent.is_empty).map_or(PLAIN_GAS, |fee| fee.gas_limit);
-            if let Some(mined) = self.monitor.chain.mined(sent.hash, gas_limit).await?
+            if let Some(mined) = self.monitor.chain.evm()?.mined(sent.hash, gas_limit).await?
                 && mined.block <= through
                 && self.block(mined.block).await?.hash == mined.block_hash
             {
@@ -103,7 +103,7 @@ impl Pass<'_> {
 
     /// An absent receipt proves nothing. This finds the final block that used the nonce, and looks in it.
     async fn prove_taken(&self, step: &Step, nonce: u64) -> Result<Observation> {
-        let chain = &self.monitor.chain;
+        let chain = self.monitor.chain.evm()?;
         let (mut low, mut high) =
             (step.first_block().min(self.heads.finalized.number), self.heads.finalized.number);
         while low < high {

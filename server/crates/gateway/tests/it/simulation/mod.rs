@@ -2,6 +2,7 @@
 //!
 //! `SIMULATION_SEEDS=100..200` picks the histories. A failure names its seed, and replays from it exactly.
 
+mod expiring;
 mod model;
 mod moves;
 mod scheduler;
@@ -66,7 +67,7 @@ impl Stage {
             .await
             .unwrap();
         outside.chain.set_balance(
-            holder.wallets().await.unwrap()[0].evm_address,
+            holder.wallets().await.unwrap()[0].addresses.evm,
             Units(dice.pick(&[9, 1000, 1000]).unwrap() * USDC),
         );
         let base_policy = open_policy(&holder, serde_json::json!({ "deadlineSeconds": 120 })).await;
@@ -176,7 +177,7 @@ impl Stage {
 }
 
 /// Returns every request, and how often the process crashed.
-async fn history(seed: u64) -> Result<(Vec<Request>, usize), String> {
+async fn history(seed: u64) -> Result<History, String> {
     let (mut stage, mut crashes, mut tasks) = (Stage::new(seed).await, 0, Vec::new());
     for _ in 0..MOVES {
         if stage.dice.one_in(12) {
@@ -199,24 +200,30 @@ async fn history(seed: u64) -> Result<(Vec<Request>, usize), String> {
     stage.reconcile(&requests).await.map(|()| (requests, crashes))
 }
 
-fn run(seed: u64) -> (Vec<Request>, usize) {
+type History = (Vec<Request>, usize);
+
+fn run(seed: u64, history: impl Future<Output = Result<History, String>>) -> History {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().event_interval(u32::MAX).build().unwrap();
-    runtime.block_on(history(seed)).unwrap_or_else(|why| {
+    runtime.block_on(history).unwrap_or_else(|why| {
         panic!("seed {seed}: {why}\nreplay it with SIMULATION_SEEDS={seed}..{}", seed + 1)
     })
 }
 
-#[test]
-fn no_history_breaks_a_money_rule() {
-    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..100".into());
+/// Runs every seed, and returns how many requests of each kind ended each way.
+fn run_all<F: Future<Output = Result<History, String>>>(
+    name: &str,
+    usual: &str,
+    history: impl Fn(u64) -> F,
+) -> BTreeMap<String, usize> {
+    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| usual.into());
     let (from, to) = seeds
         .split_once("..")
         .map(|(from, to)| (from.parse().unwrap(), to.parse().unwrap()))
         .expect("SIMULATION_SEEDS is FROM..TO");
     let mut tally = BTreeMap::<String, usize>::new();
     for seed in from..to {
-        let (requests, crashes) = run(seed);
+        let (requests, crashes) = run(seed, history(seed));
         *tally.entry("crashes".into()).or_default() += crashes;
         for request in requests {
             *tally
@@ -224,13 +231,19 @@ fn no_history_breaks_a_money_rule() {
                 .or_default() += 1;
         }
     }
-    println!("seeds {seeds}: {tally:?}");
+    println!("{name}, seeds {seeds}: {tally:?}");
+    tally
+}
+
+#[test]
+fn no_history_breaks_a_money_rule() {
+    run_all("EVM", "0..100", history);
 }
 
 #[test]
 fn a_seed_replays_exactly() {
     for seed in 0..4 {
-        let told = || serde_json::to_string(&run(seed)).unwrap();
+        let told = || serde_json::to_string(&run(seed, history(seed))).unwrap();
         assert_eq!(told(), told(), "seed {seed}");
     }
 }

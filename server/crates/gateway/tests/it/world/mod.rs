@@ -2,6 +2,7 @@
 
 mod chain;
 mod endpoint;
+mod expiring;
 mod seller;
 mod shop;
 
@@ -16,7 +17,9 @@ use std::{
 use async_trait::async_trait;
 pub use chain::{Entry, MemoryChain, Sent};
 use endpoint::Endpoint;
+pub use expiring::ExpiringChain;
 use parking_lot::Mutex;
+use purser_chains::Connection as Link;
 use purser_domain::{
     address::Address,
     catalogue,
@@ -32,6 +35,7 @@ use purser_domain::{
 use purser_gateway::{
     AgentHandle, Database, Error, Gateway, HolderHandle, Result, Settings,
     holders::{NewHolder, Proof},
+    outbound::Transport,
     payments::{Call, Lookup, Paid, Purchase, Source},
     seams::{Clock, CommitHooks, Entropy, Presence, Seams, SystemEntropy},
     transfers::{Order, Sending},
@@ -121,6 +125,8 @@ pub struct World {
 pub struct Outside {
     pub clock: Arc<TestClock>,
     pub chain: Arc<MemoryChain>,
+    /// In place of `chain` and `seller`, on Solana and Cardano.
+    pub expiring: Arc<ExpiringChain>,
     pub seller: Arc<Seller>,
     pub fuse: Arc<Fuse>,
     pub database: Database,
@@ -153,6 +159,7 @@ impl Outside {
         Self {
             seller: Arc::new(Seller::new(chain.clone(), network)),
             fuse: Arc::new(Fuse(i64::MAX.into())),
+            expiring: Arc::new(ExpiringChain::new(clock.clone(), network)),
             clock,
             chain,
             database,
@@ -195,12 +202,18 @@ impl Outside {
         let networks = Networks::new(vec![self.network.clone()]);
         let settings =
             Settings { ceilings, ..Settings::new("https://purser.test".parse().unwrap(), networks) };
+        let (transport, chain): (Arc<dyn Transport>, _) = if self.network.family.is_evm() {
+            let seller = Arc::new(Reached { seller: self.seller.clone(), gate: gate.clone() });
+            (seller, Link::Evm(Arc::new(Endpoint { chain: self.chain.clone(), gate })))
+        } else {
+            let both = Arc::new(expiring::Reached { chain: self.expiring.clone(), gate });
+            (both.clone(), Link::through(self.network, both).unwrap())
+        };
         let seams = Seams {
             clock: self.clock.clone(),
             entropy,
-            transport: Arc::new(Reached { seller: self.seller.clone(), gate: gate.clone() }),
-            chains: [(self.network.id.clone(), Arc::new(Endpoint { chain: self.chain.clone(), gate }) as _)]
-                .into(),
+            transport,
+            chains: [(self.network.id.clone(), chain)].into(),
             presence: Arc::new(TestControlsOnly),
             commits,
         };
@@ -226,7 +239,7 @@ impl World {
         let outside = Outside::new(engine, network).await;
         let gateway = outside.node().await;
         let holder = gateway.operator().create_holder(&NewHolder { name: "Holder", currency }).await.unwrap();
-        let address = holder.wallets().await.unwrap()[0].evm_address;
+        let address = holder.wallets().await.unwrap()[0].addresses.evm;
         outside.chain.set_balance(address, Units(1000 * USDC));
         Self { gateway, holder, address, outside }
     }

@@ -11,13 +11,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, StatusCode};
 use parking_lot::{Mutex, MutexGuard};
 use purser_chains::evm::{native, token};
-use purser_domain::{
-    address::Address,
-    decimal,
-    money::Units,
-    network::{Family, Network},
-    time::Timestamp,
-};
+use purser_domain::{address::Address, decimal, money::Units, network::Network, time::Timestamp};
 use purser_gateway::outbound::{Incoming, Outgoing, SendError, Transport};
 use serde_json::{Value, json};
 
@@ -63,13 +57,34 @@ pub struct Seller {
     network: &'static Network,
 }
 
-fn answer(status: StatusCode, headers: HeaderMap) -> Incoming {
+impl Manner {
+    /// `collect` tries to take the payment.
+    pub(super) fn answer(self, collect: impl FnOnce() -> bool) -> Result<StatusCode, SendError> {
+        let status = match self {
+            Self::Hoards => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Lies => StatusCode::OK,
+            _ if collect() => StatusCode::OK,
+            _ => StatusCode::PAYMENT_REQUIRED,
+        };
+        if self == Self::HangsUp { Err(SendError::Interrupted) } else { Ok(status) }
+    }
+}
+
+pub(super) fn ask_for(offer: &Value) -> Incoming {
+    let terms = BASE64_STANDARD.encode(json!({ "x402Version": 2, "accepts": [offer] }).to_string());
+    answer(
+        StatusCode::PAYMENT_REQUIRED,
+        HeaderMap::from_iter([("payment-required".parse().unwrap(), terms.parse().unwrap())]),
+    )
+}
+
+pub(super) fn answer(status: StatusCode, headers: HeaderMap) -> Incoming {
     Incoming { status, headers, body: status.as_str().into(), is_truncated: false, is_interrupted: false }
 }
 
 /// Panics unless the payer really signed it.
 fn verify(header: &str, network: &Network) -> Authorization {
-    let Family::Evm { chain_id } = network.family;
+    let chain_id = network.family.chain_id().unwrap();
     let payment: Value = serde_json::from_slice(&BASE64_STANDARD.decode(header).unwrap()).unwrap();
     let field = |name: &str| payment["payload"]["authorization"][name].as_str().unwrap();
     let (from, to) = (field("from").parse().unwrap(), field("to").parse().unwrap());
@@ -134,25 +149,14 @@ impl Transport for Reached {
             let price = decimal::parse(state.price.unwrap_or(&request.url.path()[1..]), 6).unwrap();
             let offer = json!({ "scheme": "exact", "network": network.id, "asset": network.assets[0].token.as_ref().unwrap().contract,
                 "amount": price.to_string(), "payTo": state.pay_to, "maxTimeoutSeconds": state.timeout_seconds });
-            let terms = BASE64_STANDARD.encode(json!({ "x402Version": 2, "accepts": [offer] }).to_string());
-            return Ok(answer(
-                StatusCode::PAYMENT_REQUIRED,
-                HeaderMap::from_iter([("payment-required".parse().unwrap(), terms.parse().unwrap())]),
-            ));
+            return Ok(ask_for(&offer));
         };
         let (header, authorization) =
             (header.to_str().unwrap().to_owned(), verify(header.to_str().unwrap(), network));
         state.received.push(Received { url: request.url, header, authorization: authorization.clone() });
-        let status = match state.manner {
-            Manner::Hoards => StatusCode::INTERNAL_SERVER_ERROR,
-            Manner::Lies => StatusCode::OK,
-            _ if self.seller.chain.collect(&authorization) => StatusCode::OK,
-            _ => StatusCode::PAYMENT_REQUIRED,
-        };
-        if state.manner == Manner::HangsUp {
-            Err(SendError::Interrupted)
-        } else {
-            Ok(answer(status, HeaderMap::new()))
-        }
+        state
+            .manner
+            .answer(|| self.seller.chain.collect(&authorization))
+            .map(|status| answer(status, HeaderMap::new()))
     }
 }

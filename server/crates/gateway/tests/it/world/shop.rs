@@ -45,7 +45,7 @@ impl World {
             .create_holder(&NewHolder { name: "Owner", currency: Currency::Usd })
             .await
             .unwrap();
-        let payout = owner.wallets().await.unwrap()[0].evm_address;
+        let payout = owner.wallets().await.unwrap()[0].addresses.evm;
         self.chain.set_balance(payout, Units(1000 * USDC));
         let new = NewMerchant { name: "Shop", network: &network().id, payout: &payout.to_string() };
         let owned =
