@@ -10,6 +10,17 @@ import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprot
 import { expect } from '@playwright/test';
 import type { Stage } from './processes.ts';
 
+export interface Step {
+  action: string;
+  state: string;
+  network: string;
+  amount: string;
+  asset: string;
+  leastOut: string | null;
+  fee: Payment['fee'];
+  transaction: string | null;
+}
+
 export interface Payment {
   requestId: string;
   status: string;
@@ -26,6 +37,7 @@ export interface Payment {
   value: string;
   fee: { asset: string; most: string; paid: string | null } | null;
   escrow: string | null;
+  steps?: Step[];
   receipt?: object;
   response: {
     status: number;
@@ -87,6 +99,17 @@ export class Agent {
 
   send(to: string, amount: string, asset = 'USDC'): Promise<Payment> {
     return this.call('send', { to, amount, asset, idempotencyKey: randomUUID(), repeat: true });
+  }
+
+  swap(amount: string, fromAsset: string, toAsset: string, args: object = {}): Promise<Payment> {
+    return this.call('swap', {
+      amount,
+      fromAsset,
+      toAsset,
+      idempotencyKey: randomUUID(),
+      repeat: true,
+      ...args,
+    });
   }
 
   status({ requestId }: Payment, args: object = {}): Promise<Payment> {

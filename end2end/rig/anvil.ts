@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import {
+  type Abi,
   type Address,
   type Hex,
   createWalletClient,
@@ -16,7 +17,7 @@ import {
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts';
 import { CACHE, END2END } from './paths.ts';
 import type { Stage } from './processes.ts';
-import { type Contract, compile, named } from './solidity.ts';
+import { type Contract, compile, named, standIn } from './solidity.ts';
 
 export const BASE_SEPOLIA = {
   id: 84532,
@@ -137,16 +138,31 @@ export class Anvil {
     await this.send(address, 'configureMinter', owner, 2n ** 200n);
   }
 
-  private async deploy(bytecode: Hex): Promise<Address> {
-    const hash = await this.admin.deployContract({ abi: [], bytecode });
+  async deploy(bytecode: Hex, abi: Abi = [], args: unknown[] = []): Promise<Address> {
+    const hash = await this.admin.deployContract({ abi, bytecode, args });
     const { contractAddress } = await this.admin.waitForTransactionReceipt({ hash });
     if (!contractAddress) throw new Error('nothing was deployed');
     return contractAddress;
   }
 
-  private async send(address: Address, functionName: string, ...args: unknown[]): Promise<void> {
-    const { abi } = named(this.contracts, 'FiatTokenV2_2');
-    const hash = await this.admin.writeContract({ address, abi, functionName, args });
+  /** Puts a Chainlink feed's stand-in at `address`. The price is in dollars. */
+  async setFeed(address: Address, pair: string, price: number, ageHours = 0): Promise<void> {
+    const { abi, runtime } = standIn('Feed.sol', 'Feed');
+    await this.admin.setCode({ address, bytecode: runtime });
+    await this.write(abi, address, 'report', [
+      pair,
+      Math.round(price * 1e8),
+      Math.floor(Date.now() / 1000) - ageHours * 3600,
+    ]);
+  }
+
+  /** Calls Circle's token. */
+  send(address: Address, functionName: string, ...args: unknown[]): Promise<void> {
+    return this.write(named(this.contracts, 'FiatTokenV2_2').abi, address, functionName, args);
+  }
+
+  async write(abi: Abi, address: Address, functionName: string, args: unknown[], value = 0n): Promise<void> {
+    const hash = await this.admin.writeContract({ address, abi, functionName, args, value });
     if ((await this.admin.waitForTransactionReceipt({ hash })).status !== 'success')
       throw new Error(`${functionName} reverted`);
   }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Page } from '@playwright/test';
 import { type Address, isAddress } from 'viem';
 import { mnemonicToAccount } from 'viem/accounts';
-import { type Agent, OAuthClient } from './agent.ts';
+import { type Agent, OAuthClient, type Payment } from './agent.ts';
 import { binary } from './paths.ts';
 import type { Program, Stage } from './processes.ts';
 import { serve } from './purser.ts';
@@ -87,6 +88,13 @@ export class Deployment {
     return Object.assign(await oauth.finish(), { token: oauth.saved?.access_token ?? '' });
   }
 
+  async approve({ approvalUrl, status, reasons }: Payment): Promise<void> {
+    expect(status, JSON.stringify(reasons)).toBe('PENDING_APPROVAL');
+    await this.page.goto(approvalUrl);
+    await press(this.page, /^Approve \$/);
+    await this.page.getByRole('heading', { name: 'Timeline' }).waitFor();
+  }
+
   /** Makes a script token in the app, as the holder who is signed in on `page`. */
   async scriptToken(page = this.page): Promise<string> {
     await page.goto(`${this.url}/scripts`);
@@ -102,6 +110,15 @@ export class Deployment {
       ...this.env,
       PURSER_PUBLIC_URL: this.url,
     });
+    await program.exited;
+    return program.stdout + program.stderr;
+  }
+
+  /** What `purser receipt verify` says of it. */
+  async verify(receipt?: object): Promise<string> {
+    const file = path.join(this.folder, 'receipt.json');
+    writeFileSync(file, JSON.stringify(receipt));
+    const program = this.stage.run(binary('debug'), ['receipt', 'verify', file]);
     await program.exited;
     return program.stdout + program.stderr;
   }

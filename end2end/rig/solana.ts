@@ -26,6 +26,12 @@ export const DEVNET = {
   eurc: address('HzwqbKZw8HxMN6bF2yFZNrht3c2iXXzpKcFu7uBEDKtr'),
 } as const;
 
+export const MAINNET = {
+  genesis: '5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d',
+  usdc: address('EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v'),
+} as const;
+
+export const WRAPPED_SOL = address('So11111111111111111111111111111111111111112');
 const BLOCKHASH_LIFE = 150;
 
 export const newAddress = async (): Promise<Address> => (await generateKeyPairSigner()).address;
@@ -57,7 +63,7 @@ interface Included {
 
 /** LiteSVM, which is Solana's real runtime and token programs, behind a JSON-RPC front of ours. */
 export class Solana {
-  readonly svm = new LiteSVM();
+  readonly svm = new LiteSVM().withNativeMints();
   readonly included: Included[] = [];
   url = '';
   genesis: string = DEVNET.genesis;
@@ -65,12 +71,14 @@ export class Solana {
   drops = false;
   /** While set, finality stays at this slot. */
   finalizedAt?: number;
+  /** Gives what to run in place of a transaction, for a program that LiteSVM does not have. */
+  substitute?: (base64: string) => string;
   private slot = 1;
   private blockhashSince = 1;
 
   static async start(stage: Stage): Promise<Solana> {
     const solana = new Solana();
-    for (const mint of [DEVNET.usdc, DEVNET.eurc]) {
+    for (const mint of [DEVNET.usdc, DEVNET.eurc, MAINNET.usdc]) {
       const fields = {
         mintAuthority: null,
         supply: 10n ** 15n,
@@ -110,17 +118,23 @@ export class Solana {
   }
 
   async setTokens(owner: string, amount: bigint, mint: Address = DEVNET.usdc): Promise<void> {
+    const isNative = mint === WRAPPED_SOL ? this.svm.minimumBalanceForRentExemption(165n) : null;
     const fields = {
       mint,
       owner: address(owner),
       amount,
       delegate: null,
       state: 1,
-      isNative: null,
+      isNative,
       delegatedAmount: 0n,
       closeAuthority: null,
     };
-    this.place(await tokenAccount(owner, mint), getTokenEncoder().encode(fields));
+    this.place(
+      await tokenAccount(owner, mint),
+      getTokenEncoder().encode(fields),
+      TOKEN_PROGRAM_ADDRESS,
+      isNative ? amount : 0n,
+    );
   }
 
   async tokens(owner: string, mint: Address = DEVNET.usdc): Promise<bigint> {
@@ -143,12 +157,17 @@ export class Solana {
     this.finalizedAt = this.slot;
   }
 
-  private place(at: Address, data: ReadonlyUint8Array): void {
+  place(
+    at: Address,
+    data: ReadonlyUint8Array,
+    programAddress: Address = TOKEN_PROGRAM_ADDRESS,
+    extra = 0n,
+  ): void {
     const space = BigInt(data.length);
-    const rent = lamports(this.svm.minimumBalanceForRentExemption(space));
+    const rent = lamports(this.svm.minimumBalanceForRentExemption(space) + extra);
     this.svm.setAccount({
       address: at,
-      programAddress: TOKEN_PROGRAM_ADDRESS,
+      programAddress,
       lamports: rent,
       executable: false,
       space,
@@ -156,14 +175,23 @@ export class Solana {
     });
   }
 
+  private runnable(base64: string) {
+    const { transaction } = decode(this.substitute?.(base64) ?? base64);
+    // The ledger knows a transaction by its first signature.
+    return {
+      ...transaction,
+      signatures: { ...transaction.signatures, ...decode(base64).transaction.signatures },
+    };
+  }
+
   private send(base64: string): string | undefined {
-    const { transaction, message, signatures } = decode(base64);
+    const { message, signatures } = decode(base64);
     if (this.drops) return signatures[0];
     const [feePayer = ''] = message.staticAccounts;
     const before = this.sol(feePayer);
-    const result = this.svm.sendTransaction(transaction);
+    const result = this.svm.withSigverify(!this.substitute).sendTransaction(this.runnable(base64));
     const err = result instanceof FailedTransactionMetadata ? String(result.err()) : null;
-    const fee = Number(before - this.sol(feePayer));
+    const fee = Math.max(0, Number(before - this.sol(feePayer)));
     // One that failed is in a block only if it was charged for.
     if (err === null || fee > 0)
       this.included.push({
@@ -210,16 +238,33 @@ export class Solana {
         }),
       getAccountInfo: (at: Address, options?: { dataSlice?: { offset: number; length: number } }) =>
         inContext(describe(this.svm.getAccount(at), options?.dataSlice)),
-      simulateTransaction: (base64: string, options: { sigVerify?: boolean }) => {
+      getMultipleAccounts: (all: Address[], options: { dataSlice: { offset: number; length: number } }) =>
+        inContext(all.map((at) => describe(this.svm.getAccount(at), options.dataSlice))),
+      simulateTransaction: (
+        base64: string,
+        options: { sigVerify?: boolean; accounts?: { addresses: Address[] } },
+      ) => {
         const result = this.svm
           .withSigverify(options.sigVerify ?? false)
-          .simulateTransaction(decode(base64).transaction);
-        this.svm.withSigverify(true);
+          .simulateTransaction(this.runnable(base64));
+        const changed = result instanceof FailedTransactionMetadata ? [] : result.postAccounts();
+        const after = (at: Address) => {
+          const account = changed.find(({ address }) => address === at);
+          return describe(
+            account
+              ? { ...account, data: Uint8Array.from(account.data), exists: true }
+              : this.svm.getAccount(at),
+          );
+        };
         const err =
           result instanceof FailedTransactionMetadata
             ? (/err: (.*?), meta/s.exec(result.toString())?.[1] ?? 'failed')
             : null;
-        return inContext({ err, logs: result.meta().logs() });
+        return inContext({
+          err,
+          logs: result.meta().logs(),
+          accounts: options.accounts?.addresses.map(after),
+        });
       },
       sendTransaction: (base64: string) => this.send(base64),
       getSignatureStatuses: (signatures: string[]) =>

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import type { Abi, Hex } from 'viem';
-import { ROOT } from './paths.ts';
+import { END2END, ROOT } from './paths.ts';
 
 export interface Contract {
   abi: Abi;
@@ -60,6 +60,16 @@ export function named(contracts: Record<string, Contract>, name: string): Contra
   if (!contract) throw new Error(`${name} was not compiled`);
   return contract;
 }
+
+/** One of the rig's own contracts. */
+export const standIn = (file: string, name: string): Contract =>
+  named(
+    compile('solc', [file], (source) => path.join(END2END, 'rig', source), {
+      evmVersion: 'cancun',
+      viaIR: true,
+    }),
+    name,
+  );
 
 const TOKEN_FOLDER = path.join(ROOT, 'server/crates/sandbox/token');
 export const SANDBOX_TOKEN_BYTECODE = path.join(TOKEN_FOLDER, 'TestDollar.hex');

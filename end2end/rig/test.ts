@@ -4,12 +4,30 @@ import { Sandbox } from './purser.ts';
 
 export { expect };
 
+/** A live page can reload just as a test leaves it, which cancels the test's navigation. */
+function insisting(page: Page): Page {
+  const goto = page.goto.bind(page);
+  page.goto = async (url, options) => {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await goto(url, { timeout: 30_000, ...options });
+      } catch (error) {
+        if (tries === 4 || !/ERR_ABORTED|interrupted by another navigation|Timeout/.test(String(error)))
+          throw error;
+        await page.waitForTimeout(500);
+      }
+    }
+  };
+  return page;
+}
+
 export const test = base.extend<{
   stage: Stage;
   sandbox: Sandbox;
   holder: Page;
   device: () => Promise<Page>;
 }>({
+  page: ({ page }, use) => use(insisting(page)),
   stage: async ({}, use) => {
     const stage = new Stage();
     await use(stage);
@@ -28,7 +46,7 @@ export const test = base.extend<{
   /** Opens another browser, with its own cookies and passkeys. */
   device: async ({ browser, stage, viewport }, use) => {
     await use(async () => {
-      const page = await browser.newPage({ viewport });
+      const page = insisting(await browser.newPage({ viewport }));
       stage.defer(() => page.close());
       await addAuthenticator(page);
       return page;

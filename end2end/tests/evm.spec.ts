@@ -1,13 +1,12 @@
-import path from 'node:path';
 import { type Address, type Hash, formatEther, parseEther } from 'viem';
 import { codes } from '../rig/agent.ts';
 import { Anvil, BASE_SEPOLIA, balanceOf } from '../rig/anvil.ts';
 import { Deployment } from '../rig/deployment.ts';
-import { END2END } from '../rig/paths.ts';
+
 import { RECIPIENT } from '../rig/purser.ts';
 import { officialV1Seller } from '../rig/seller-v1.ts';
 import { officialSeller } from '../rig/seller.ts';
-import { compile, named } from '../rig/solidity.ts';
+
 import { expect, press, test } from '../rig/test.ts';
 
 const { usdc, eurc } = BASE_SEPOLIA;
@@ -118,16 +117,8 @@ test('on Monad the whole gas limit counts, at a price from the feed, and a wrong
     '0xBcD78f76005B7515837af6b50c7C52BCf73822fb',
   ] as const;
   await anvil.placeToken(token, 'USDC', 'USD');
-  const { abi, runtime } = named(
-    compile('solc', ['Feed.sol'], (file) => path.join(END2END, 'rig', file), { evmVersion: 'cancun' }),
-    'Feed',
-  );
-  await chain.setCode({ address, bytecode: runtime });
   const report = async (pair: string, ageHours: number) => {
-    const args = [pair, 200_000_000n, Math.floor(Date.now() / 1000) - ageHours * 3600];
-    await chain.waitForTransactionReceipt({
-      hash: await chain.writeContract({ address, abi, functionName: 'report', args }),
-    });
+    await anvil.setFeed(address, pair, 2, ageHours);
     await page.waitForTimeout(1100);
   };
   const purser = await Deployment.start(stage, page, `${on('monad', anvil)}\n${on('avalanche', anvil)}`);

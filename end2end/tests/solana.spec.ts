@@ -1,7 +1,7 @@
 import { codes } from '../rig/agent.ts';
 import { Deployment } from '../rig/deployment.ts';
 import { solanaSeller } from '../rig/solana-seller.ts';
-import { DEVNET, Solana, decode, newAddress, tokenAccount } from '../rig/solana.ts';
+import { DEVNET, MAINNET, Solana, decode, newAddress, tokenAccount } from '../rig/solana.ts';
 import { test as base, expect, press } from '../rig/test.ts';
 
 const test = base.extend<{
@@ -153,7 +153,7 @@ test('a send opens the token account and counts its rent, and the holder withdra
 
 test('an endpoint of another cluster is not trusted', async ({ stage, page }) => {
   const solana = await Solana.start(stage);
-  solana.genesis = '5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d';
+  solana.genesis = MAINNET.genesis;
   const purser = await Deployment.start(stage, page, solana.config);
   await solana.setTokens(purser.address, 10_000_000n);
   solana.giveSol(purser.address);

@@ -67,20 +67,30 @@ fn wallet(holder: &HolderHandle, wallet: &Wallet, balances: &Balances, may_depos
         .iter()
         .filter(|balance| {
             balance.wallet == wallet.id
-                && (balance.amount.units > Units::ZERO || balance.amount.symbol.starts_with("USD"))
+                && (balance.amount.units > Units::ZERO
+                    || balance.arriving.units > Units::ZERO
+                    || balance.amount.symbol.starts_with("USD"))
         })
         .map(|balance| {
-            let held = if balance.held.units == Units::ZERO {
+            let held = if balance.held.units.min(balance.amount.units) == Units::ZERO {
                 String::new()
             } else {
-                format!(", of which {} is signed for and not yet collected", balance.held)
+                format!(
+                    ", of which {} is signed for and not yet collected",
+                    balance.amount.with_units(balance.held.units.min(balance.amount.units))
+                )
+            };
+            let arriving = if balance.arriving.units == Units::ZERO {
+                String::new()
+            } else {
+                format!(", and {} in transit", balance.arriving)
             };
             let figure = balance
                 .value
                 .map_or_else(|| balance.amount.to_string(), |value| currency.show_rounded(value));
             row(
                 &format!("{} on {}", balance.amount.symbol, networks.name_of(&balance.network)),
-                format!("{}{held}", balance.amount),
+                format!("{}{held}{arriving}", balance.amount),
                 figure.into_any(),
             )
         });

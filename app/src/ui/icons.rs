@@ -10,6 +10,7 @@ pub enum Icon {
     Card,
     Check,
     Chevron,
+    Down,
     Inbox,
     Key,
     List,
@@ -33,6 +34,7 @@ pub fn Glyph(icon: Icon) -> impl IntoView {
         }
         Icon::Check => "M5.5 12.5l4.5 4.5 8.5-9.5",
         Icon::Chevron => "M9.5 6l6 6-6 6",
+        Icon::Down => "M12 5v14M6.5 13.5L12 19l5.5-5.5",
         Icon::Inbox => "M4 13l2.5-8h11L20 13v6H4zM4 13h5l1 2.5h4l1-2.5h5",
         Icon::Key => "M7.5 8.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7zM11 12h9v3.5M16.5 12v2.5",
         Icon::List => "M5 7h14M5 12h14M5 17h8",

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use purser_domain::{
+    catalogue,
     escrow::{EscrowStage, Remedy},
     money::{Currency, Micros},
     network::{NetworkId, Networks},
@@ -16,6 +17,19 @@ use super::{Badge, Fact, Tone, words};
 
 /// Never an address, which tells a person nothing.
 pub fn payee_name(request: &Request) -> String {
+    if request.ask.purpose.is_own_move() {
+        let last = request.route().and_then(|route| route.legs.last());
+        return last.map_or_else(
+            || "another coin or network".to_owned(),
+            |leg| {
+                format!(
+                    "{} on {}",
+                    leg.remainder().symbol,
+                    catalogue::networks().name_of(&leg.transfer.network)
+                )
+            },
+        );
+    }
     let unnamed = if request.ask.purpose.sale().is_some() { "a buyer" } else { "a wallet address" };
     request.ask.purpose.payee_name().unwrap_or(unnamed).to_owned()
 }
@@ -32,7 +46,10 @@ pub fn burst_total<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Micro
 pub fn status_badge(request: &Request) -> AnyView {
     let stage = request.escrow.as_ref().map(|escrow| escrow.stage);
     let (tone, label) = match request.status() {
-        Status::Settled if request.ask.purpose.is_remedy() => (Tone::Good, "Done"),
+        Status::Submitted if request.in_transit().is_some() => (Tone::Good, "In transit"),
+        Status::Settled if request.ask.purpose.is_remedy() || request.ask.purpose.is_own_move() => {
+            (Tone::Good, "Done")
+        }
         Status::Settled if stage == Some(EscrowStage::Refunded) => (Tone::Quiet, "Refunded"),
         Status::Settled if stage == Some(EscrowStage::Disputed) => (Tone::Warn, "Disputed"),
         Status::Settled if request.escrow_terms().is_some() && !stage.is_some_and(EscrowStage::is_over) => {
@@ -61,6 +78,8 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
     let (price, test) = (request.price(currency), if request.is_test() { " · test" } else { "" });
     let payee = match &request.ask.purpose {
         Purpose::Send { .. } => "Transfer".to_owned(),
+        Purpose::Swap { .. } => format!("Swap to {}", payee_name(request)),
+        Purpose::Bridge { .. } => format!("Bridge to {}", payee_name(request)),
         Purpose::Withdrawal { .. } => "Withdrawal".to_owned(),
         Purpose::Refund { .. } => "Refund".to_owned(),
         Purpose::Remedy { remedy: Remedy::Refund, .. } => "Claim of an escrow refund".to_owned(),

@@ -25,7 +25,7 @@ pub use master_key::KeySource;
 use purser_gateway::{
     Database, Error, Gateway, Operator, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams,
 };
-use sections::{CeilingsSection, NetworkSection, RegistrySection, RelayerSection};
+use sections::{CeilingsSection, ExchangesSection, NetworkSection, RegistrySection, RelayerSection};
 use serde::{Deserialize, Deserializer, de};
 use url::{Origin, Url};
 
@@ -89,6 +89,8 @@ pub struct Config {
     push_contact: Option<String>,
     apns: Option<ApnsSection>,
     registry: Option<RegistrySection>,
+    #[serde(default)]
+    exchanges: ExchangesSection,
     #[serde(default)]
     ceilings: CeilingsSection,
     #[serde(default)]
@@ -183,6 +185,7 @@ impl Config {
             provider: self.openid.as_ref().map(OpenIdSection::resolve).transpose()?,
             allowed_emails: self.allowed_emails()?,
             push_contact: self.push_contact.clone(),
+            exchanges: self.exchanges.resolve()?,
             registry: self.registry.as_ref().map(RegistrySection::resolve).transpose()?,
             apns: self.apns.as_ref().map(ApnsSection::resolve).transpose()?,
         })

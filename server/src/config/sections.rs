@@ -1,4 +1,4 @@
-//! The `[ceilings]`, `[relayer]`, `[registry]` and `[networks.*]` sections.
+//! The `[ceilings]`, `[relayer]`, `[registry]`, `[exchanges]` and `[networks.*]` sections.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -13,7 +13,7 @@ use purser_domain::{
     network::{Family, Network, Networks, Realm},
     policy::{Ceilings, MIN_DEADLINE_SECONDS, Payees},
 };
-use purser_gateway::{registry::RegistrySettings, relayer::RelayerLimits};
+use purser_gateway::{registry::RegistrySettings, relayer::RelayerLimits, routes::ExchangeSettings};
 use serde::Deserialize;
 use url::Url;
 
@@ -144,6 +144,32 @@ impl RegistrySection {
             "registry.token: it must be the service's API key"
         );
         Ok(RegistrySettings { url: origin.ascii_serialization().parse()?, token: token.to_owned().into() })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExchangesSection {
+    attestation_url: Option<String>,
+    jupiter_url: Option<String>,
+    jupiter_key: Option<String>,
+}
+
+impl ExchangesSection {
+    pub fn resolve(&self) -> anyhow::Result<ExchangeSettings> {
+        let origin = |name, url: &Option<String>| {
+            let origin = url
+                .as_deref()
+                .map(super::parse_origin)
+                .transpose()
+                .map_err(|why| anyhow!("exchanges.{name}: {why}"))?;
+            anyhow::Ok(origin.map(|origin| origin.ascii_serialization()))
+        };
+        Ok(ExchangeSettings {
+            attestation_origin: origin("attestation_url", &self.attestation_url)?,
+            jupiter_origin: origin("jupiter_url", &self.jupiter_url)?,
+            jupiter_key: self.jupiter_key.as_deref().map(|key| key.trim().to_owned().into()),
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod content;
 mod envelope;
 mod schemas;
+mod steps;
 mod tools;
 mod views;
 

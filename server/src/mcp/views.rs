@@ -18,6 +18,7 @@ use serde::Serialize;
 use super::{
     content::{self, Page},
     envelope::Output,
+    steps::{self, Fee, Step},
 };
 
 /// What a list shows of a request.
@@ -45,19 +46,15 @@ pub struct Summary {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Fee {
-    asset: String,
-    most: String,
-    paid: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     #[serde(flatten)]
     summary: Summary,
     /// Why it waits, was refused or went wrong.
     reasons: Vec<Reason>,
+    /// Only with a swap or a bridge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<Step>>,
     /// Where the card holder approves, while it waits.
     approval_url: Option<String>,
     /// While it waits. If false, no notification reaches the card holder, so show them approvalUrl.
@@ -80,11 +77,7 @@ pub fn summary(request: &Request) -> Summary {
         Purpose::X402 { url, .. } => Some(url.clone()),
         _ => None,
     };
-    let fee = request.fee().map(|(fee, paid)| Fee {
-        asset: fee.most.symbol.clone(),
-        most: fee.most.decimal(),
-        paid: paid.map(|paid| fee.most.with_units(paid).decimal()),
-    });
+    let fee = request.fee().map(|(fee, paid)| Fee::of(fee, paid));
     Summary {
         request_id: request.id().clone(),
         status: request.status(),
@@ -117,6 +110,7 @@ pub fn report(
     let data = Report {
         summary: summary(request),
         reasons: request.reasons().to_vec(),
+        steps: steps::of(request),
         approval_url: (status == Status::PendingApproval).then(|| url.request_page(request.id())),
         fix_url,
         response: response.as_ref().map(|response| content::page(response, offset)).transpose()?,
@@ -139,6 +133,18 @@ fn next(request: &Request, is_fixable: bool, is_holder_notified: bool) -> &'stat
     match (request.status(), request.delivery()) {
         _ if request.ask.purpose.is_remedy() => {
             "Purser made this itself, to get back money that an escrow holds, so nothing is needed from you."
+        }
+        (Status::Submitted | Status::Stuck, _) if request.current_leg().is_some() => {
+            "The approved steps are under way: call get_approval_status with waitSeconds 25, and do not ask again under a new key."
+        }
+        (Status::Settled, _) if request.ask.purpose.is_own_move() => {
+            "It is done, so nothing more is needed; a new key would do it again."
+        }
+        (Status::Failed, _) if request.route().is_some() => {
+            "At most network fees were paid, and nothing more can be: to try again, use a new key."
+        }
+        (Status::Rejected, _) if !is_fixable && request.is_because(Code::InsufficientFunds) => {
+            "No money moved: plan_funding says whether other balances could cover it; once the wallet has enough, ask again with a new key."
         }
         (Status::Submitted | Status::Stuck, _) if is_transfer => {
             "The transfer is signed and not yet confirmed: call get_approval_status with waitSeconds 25, and do not send again under a new key."

@@ -39,10 +39,6 @@ pub struct PolicyForm {
 impl PolicyForm {
     /// What the form does not show is carried over from `current`.
     pub fn apply_to(&self, current: &Policy, currency: Currency) -> Result<Policy, Error> {
-        let unshown = current
-            .protocols
-            .iter()
-            .filter(|protocol| !super::PROTOCOLS.iter().any(|(shown, ..)| shown == *protocol));
         Ok(Policy {
             spending: self.spending.is_some(),
             mode: self.mode,
@@ -58,7 +54,7 @@ impl PolicyForm {
             ask_new_payee: self.ask_new_payee.is_some(),
             over_limit: if self.ask_over_limit.is_some() { OverLimit::Ask } else { OverLimit::Deny },
             payees: self.payees()?,
-            protocols: unshown.chain(&self.protocols).copied().collect(),
+            protocols: self.protocols.clone(),
             wallets: self.wallets.clone(),
             networks: self.networks.clone(),
             expires_at: read_last_day(&self.last_day, current.expires_at)?,

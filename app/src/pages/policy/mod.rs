@@ -36,10 +36,12 @@ use crate::{
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
-/// The protocols that this version can carry out, each with its form value and label.
-const PROTOCOLS: [(Protocol, &str, &str); 3] = [
+/// Each with its form value and label.
+const PROTOCOLS: [(Protocol, &str, &str); 5] = [
     (Protocol::X402, "x402", "Buy from sites that charge (x402)"),
     (Protocol::Send, "send", "Send money to an address"),
+    (Protocol::Swap, "swap", "Ask to swap one coin for another"),
+    (Protocol::Bridge, "bridge", "Ask to move USDC between networks"),
     (Protocol::Escrow, "escrow", "Hire agents through escrow, on Cardano"),
 ];
 

@@ -90,6 +90,15 @@ pub(super) fn sentences(
         if policy.over_limit == OverLimit::Ask { "it asks you" } else { "it is refused" }
     ));
     sentences.push(format!("It may {action} {payees}, with {from} on {on}."));
+    let moves: Vec<_> = [(Protocol::Swap, "swap"), (Protocol::Bridge, "bridge")]
+        .into_iter()
+        .filter(|(protocol, _)| may(*protocol))
+        .map(|(_, verb)| verb.to_owned())
+        .collect();
+    sentences.extend(
+        (!moves.is_empty())
+            .then(|| format!("It may {}, and always asks you first.", words::list(moves.into_iter()))),
+    );
     sentences
         .extend(policy.expires_at.map(|_| format!("This ends after {}.", last_day_text(policy.expires_at))));
     sentences

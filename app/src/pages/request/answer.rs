@@ -46,9 +46,12 @@ pub(super) fn forms(holder: &HolderHandle, review: &Review, question: &Question,
         0 => (own_path, format!("Approve {}", request.price(currency)), "Decline"),
         _ => ("/burst".to_owned(), format!("Approve {} in all", currency.show(total)), "Decline all"),
     };
-    let lease = (!is_refused && !decision.is_over_limit() && request.escrow_terms().is_none())
-        .then(|| lease_form(holder, review, question, total))
-        .flatten();
+    let lease = (!is_refused
+        && !decision.is_over_limit()
+        && request.escrow_terms().is_none()
+        && request.route().is_none())
+    .then(|| lease_form(holder, review, question, total))
+    .flatten();
     let [approving, declining, noting] = [(); 3].map(|()| shown(question));
     let note = review.agent.as_ref().filter(|_| request.ask.purpose.pass().is_none()).map(|_| {
         let action = format!("{path}/decline");

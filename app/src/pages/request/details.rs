@@ -45,7 +45,10 @@ pub(super) fn facts(holder: &HolderHandle, review: &Review, wallets: &[Wallet]) 
                 .find(|wallet| wallet.id == transfer.wallet)
                 .map(|wallet| ("From", wallet.name.clone())),
         );
-        facts.push(("Payee", transfer.payee.to_string()));
+        facts.push((
+            if request.ask.purpose.is_own_move() { "Stays with" } else { "Payee" },
+            transfer.payee.to_string(),
+        ));
     }
     if let Purpose::X402 { method, url, .. } = &request.ask.purpose
         && !is_burst
@@ -59,7 +62,7 @@ pub(super) fn facts(holder: &HolderHandle, review: &Review, wallets: &[Wallet]) 
     }
     let transaction = request
         .payment()
-        .zip(request.transaction())
+        .zip(request.transaction().filter(|_| !request.ask.purpose.is_own_move()))
         .map(|((transfer, _), hash)| transaction_fact(networks, &transfer.network, hash));
     let facts: Vec<_> = facts.into_iter().map(|(name, value)| view! { <Fact name>{value}</Fact> }).collect();
     let href = format!("/requests/{}/receipt", request.id());

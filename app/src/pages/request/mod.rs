@@ -6,6 +6,7 @@ pub mod downloads;
 pub mod escrow;
 mod outcome;
 mod question;
+mod route;
 mod summary;
 
 use axum::{
@@ -26,10 +27,11 @@ use crate::{
 fn state(request: &Request) -> String {
     let escrow = request.escrow.as_ref().map(|escrow| escrow.stage);
     format!(
-        "{:?} {:?} {} {escrow:?}",
+        "{:?} {:?} {} {escrow:?} {:?}",
         request.status(),
         request.delivery(),
-        request.expires_at().unwrap_or_default()
+        request.expires_at().unwrap_or_default(),
+        request.current().map(|(index, step)| (index, step.attempts.is_empty()))
     )
 }
 
@@ -72,6 +74,7 @@ pub async fn page(
         view! {
             {escrow::remedy(request).unwrap_or_else(|| summary::show(&holder, &review))}
             {middle}
+            {review.question.is_none().then(|| route::show(&holder, request))}
             {escrow::show(request, holder.now())}
             {others}
             {details::content(&review)}

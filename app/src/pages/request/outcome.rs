@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use purser_domain::{
     reason::{Code, Reason},
     request::{Authority, Delivery, Request, Status},
+    route::Action,
     time::Timestamp,
 };
 use purser_gateway::payments::Review;
@@ -21,6 +22,18 @@ pub(super) fn show(review: &Review) -> AnyView {
         }
         (Status::Settled, Delivery::Delivered) if request.escrow_terms().is_some() => {
             (Tone::Good, "Paid into escrow, and the agent has the seller's answer.")
+        }
+        (Status::Settled, _) if request.ask.purpose.is_own_move() => {
+            (Tone::Good, "Done, and confirmed by the network.")
+        }
+        (Status::Approved | Status::Submitted, _) if request.current_leg().is_some() => {
+            (Tone::Good, "Under way, one step at a time.")
+        }
+        (Status::Stuck, _) if request.current_leg().is_some() => {
+            (Tone::Warn, "The network has not taken this step yet. Purser keeps trying.")
+        }
+        (Status::Failed, _) if request.route().is_some() => {
+            (Tone::Warn, "Your money is where it was, less any network fees.")
         }
         (Status::Settled, _) if is_transfer => (Tone::Good, "Sent, and confirmed by the network."),
         (Status::Approved | Status::Submitted, _) if is_transfer => {
@@ -128,6 +141,17 @@ fn events(request: &Request) -> Vec<(Timestamp, &'static str)> {
         }
         before = (Some(status), delivery);
     }
+    for step in request.steps() {
+        let event = match (&step.action, step.landing().is_some()) {
+            (Some(Action::Swap { .. }), true) => "Swapped",
+            (Some(Action::Burn { .. }), true) => "Left over the bridge",
+            (Some(Action::Mint), true) => "Arrived over the bridge",
+            (Some(_), false) => "A step failed",
+            _ => continue,
+        };
+        events.extend(step.ending().map(|landing| (landing.at, event)));
+    }
+    events.sort_by_key(|(at, event)| (*at, *event == arrival_at(request, Status::Settled, true)));
     events
 }
 

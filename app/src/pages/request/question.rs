@@ -14,7 +14,7 @@ use purser_gateway::{
     payments::{Question, Review},
 };
 
-use super::{answer, escrow, outcome, reason_list};
+use super::{answer, escrow, outcome, reason_list, route};
 use crate::{
     islands::Countdown,
     ui::{Fact, Notice, Rows, Section, Tone, burst_total, words},
@@ -85,7 +85,7 @@ fn overflow(Question { burst, room, .. }: &Question, total: Micros, currency: Cu
             "Together these are more than the {} that this agent has left.",
             currency.show(room.value)
         ))
-    } else if room.funds.is_some_and(|funds| units > funds.0) {
+    } else if !burst.is_empty() && room.funds.is_some_and(|funds| units > funds.0) {
         Some("Together these are more than the wallet holds.".to_owned())
     } else {
         let most = u64::from(room.payments_this_minute);
@@ -108,7 +108,10 @@ pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) 
     let seconds =
         all().filter_map(Request::expires_at).min().unwrap_or_default().since(holder.now()).as_secs();
     let [fee, deposit] = costs(all(), currency);
+    let fee = request.route().map_or(fee, |route| route.cost().map(|cost| currency.show_rounded(cost)));
     let fee = fee.map_or("None".to_owned(), |fee| format!("Up to {fee}"));
+    let has_payee = !request.ask.purpose.is_own_move();
+    let fee_name = if request.route().is_some() { "Fees and slippage" } else { "Network fee" };
     let deposit_name = match request.terms().map(|terms| &terms.transfer) {
         Some(transfer) if transfer.escrow.is_some() => "Collateral, which comes back",
         Some(transfer) if transfer.payer.cardano().is_some() => "ADA that must go with it",
@@ -136,11 +139,12 @@ pub(super) fn show(holder: &HolderHandle, review: &Review, question: &Question) 
         question.burst.iter().map(|(each, _)| burst_row(each, currency)).collect::<Vec<_>>(),
     );
     view! {
+        {route::show(holder, request)}
         {why}
         {overflow}
         <Rows>
-            <Fact name="Paid before">{history}</Fact>
-            <Fact name="Network fee">{fee}</Fact>
+            {has_payee.then(|| view! { <Fact name="Paid before">{history}</Fact> })}
+            <Fact name=fee_name>{fee}</Fact>
             {deposit.map(|deposit| view! { <Fact name=deposit_name>{deposit}</Fact> })}
             {left.map(|left| view! { <Fact name="Leaves this agent">{left}</Fact> })}
             <Fact name="Time to answer"><Countdown seconds /></Fact>

@@ -1,7 +1,10 @@
 //! Who wants how much for what.
 
 use leptos::prelude::*;
-use purser_domain::request::{Ask, Request, Status};
+use purser_domain::{
+    policy::Protocol,
+    request::{Ask, Request, Status},
+};
 use purser_gateway::{
     HolderHandle,
     payments::{Imitation, Review},
@@ -14,6 +17,12 @@ fn verb(request: &Request) -> &'static str {
     let [waits, goes_on, is_done, is_over] = match (purpose.is_withdrawal(), purpose.sale()) {
         (true, Some(_)) => ["wants to refund", "is refunding", "refunded", "asked to refund"],
         (true, None) => ["are withdrawing", "are withdrawing", "withdrew", "asked to withdraw"],
+        _ if purpose.protocol() == Protocol::Swap => {
+            ["wants to swap", "is swapping", "swapped", "asked to swap"]
+        }
+        _ if purpose.protocol() == Protocol::Bridge => {
+            ["wants to move", "is moving", "moved", "asked to move"]
+        }
         _ if purpose.is_transfer() => ["wants to send", "is sending", "sent", "asked to send"],
         _ => ["wants to pay", "is paying", "paid", "asked to pay"],
     };

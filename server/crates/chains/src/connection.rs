@@ -52,6 +52,10 @@ impl Connection {
         if let Self::Evm(chain) = self { Ok(&**chain) } else { Err(another_kind()) }
     }
 
+    pub fn solana(&self) -> Result<&Solana, ChainError> {
+        if let Self::Solana(chain) = self { Ok(chain) } else { Err(another_kind()) }
+    }
+
     pub fn cardano(&self) -> Result<&Cardano, ChainError> {
         if let Self::Cardano(chain) = self { Ok(chain) } else { Err(another_kind()) }
     }

@@ -16,7 +16,7 @@ pub use connection::Connection;
 pub use endpoint::{Call, Endpoint};
 pub use keys::{KeyError, Phrase, WalletKeys};
 use purser_domain::{
-    B256,
+    B256, Bytes,
     address::Address,
     gas::Market,
     money::Units,
@@ -121,6 +121,12 @@ pub trait Chain: Send + Sync {
         relayer: Address,
         signed: &SignedAuthorization,
     ) -> Result<Result<u64, String>, ChainError>;
+
+    /// As [`Chain::estimate`], for any call.
+    async fn estimate_call(&self, from: Address, call: evm::Call) -> Result<Result<u64, String>, ChainError>;
+
+    /// What a contract answers, at that block or the newest. `None` if it reverts.
+    async fn view(&self, call: evm::Call, block: Option<u64>) -> Result<Option<Bytes>, ChainError>;
 
     /// How many transactions `owner` had sent by that block, which is its next nonce.
     async fn sent_count(&self, owner: Address, block: u64) -> Result<u64, ChainError>;

@@ -124,6 +124,8 @@ impl Budget {
 pub struct Holding {
     pub reserved: Units,
     pub spent_ever: Units,
+    /// Burned on another network, and not yet minted on this one.
+    pub arriving: Units,
 }
 
 /// A balance read from the chain, with what the ledger had spent just before it was read.
@@ -138,6 +140,7 @@ impl Holding {
         *self = Self {
             reserved: self.reserved.checked_add(draw.reserved)?,
             spent_ever: self.spent_ever.checked_add(draw.spent)?,
+            ..*self
         };
         Ok(())
     }
@@ -146,6 +149,7 @@ impl Holding {
         *self = Self {
             reserved: self.reserved.checked_sub(draw.reserved)?,
             spent_ever: self.spent_ever.checked_sub(draw.spent)?,
+            ..*self
         };
         Ok(())
     }
@@ -185,7 +189,13 @@ mod tests {
     #[test]
     fn settling_against_an_old_balance_frees_no_cover() {
         let balance = Balance { units: Units(100), spent_before: Units(40) };
-        assert_eq!(Holding { reserved: Units(30), spent_ever: Units(40) }.cover(balance), Units(70));
-        assert_eq!(Holding { reserved: Units(0), spent_ever: Units(70) }.cover(balance), Units(70));
+        assert_eq!(
+            Holding { reserved: Units(30), spent_ever: Units(40), ..Holding::default() }.cover(balance),
+            Units(70)
+        );
+        assert_eq!(
+            Holding { reserved: Units(0), spent_ever: Units(70), ..Holding::default() }.cover(balance),
+            Units(70)
+        );
     }
 }

@@ -41,5 +41,5 @@ pub fn terms(price: &str) -> Terms {
         escrow: None,
         amount: network.assets[0].amount(Units(value.millionths().try_into().unwrap())),
     };
-    Terms { transfer, value: Some(value), fee: None }
+    Terms::new(transfer, Some(value), None)
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use alloy_primitives::U256;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -134,6 +135,11 @@ impl Units {
 
     pub fn checked_sub(self, other: Self) -> Result<Self, OutOfRange> {
         self.0.checked_sub(other.0).map(Self).ok_or(OutOfRange)
+    }
+
+    /// This times a fraction, rounded up.
+    pub fn scaled(self, times: u128, over: u128) -> Self {
+        Self((U256::from(self.0) * U256::from(times)).div_ceil(U256::from(over.max(1))).saturating_to())
     }
 
     pub fn saturating_sub(self, other: Self) -> Self {

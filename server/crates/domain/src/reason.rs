@@ -18,6 +18,8 @@ pub enum Code {
     PerDayLimit,
     PerMonthLimit,
     PerMinuteLimit,
+    SlippageLimit,
+
     // What the holder has set over all their agents.
     AccountFrozen,
     HolderPerPayment,
@@ -44,6 +46,8 @@ pub enum Code {
     ClockSkew,
     RelayerUnavailable,
     GasBudgetExceeded,
+    NoRoute,
+    PoorRate,
     // Offers that cannot be paid.
     UnsupportedScheme,
     UnsupportedNetwork,
@@ -73,6 +77,8 @@ pub enum Code {
     Recalled,
     Reverted,
     NonceTaken,
+    InTransit,
+    StoppedPartway,
 }
 
 impl Code {

@@ -11,6 +11,7 @@ use crate::{
     money::{Amount, Micros},
     network::{NetworkId, Realm},
     policy::{Protocol, Site},
+    route::Route,
 };
 
 /// What the money is for.
@@ -27,15 +28,35 @@ pub enum Purpose {
         escrow: bool,
     },
     /// A transfer that an agent asks for. The digest covers wallet, network, payee, asset and amount.
-    Send { digest: B256 },
+    Send {
+        digest: B256,
+    },
     /// A transfer that the holder makes for themselves.
-    Withdrawal { digest: B256 },
+    Withdrawal {
+        digest: B256,
+    },
+    /// The digests cover what the agent asked for, and not the route that was found.
+    Swap {
+        digest: B256,
+    },
+    Bridge {
+        digest: B256,
+    },
     /// A merchant has confirmed a sale with a token from this pass.
-    Sale { sale: SaleRef, pass: PassId },
+    Sale {
+        sale: SaleRef,
+        pass: PassId,
+    },
     /// The holder's merchant pays some of a sale back.
-    Refund { sale: SaleRef },
+    Refund {
+        sale: SaleRef,
+    },
     /// It moves nothing out of the wallet but its fee, so it runs whatever the policy says.
-    Remedy { remedy: Remedy, of: RequestId, output: String },
+    Remedy {
+        remedy: Remedy,
+        of: RequestId,
+        output: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +79,11 @@ impl Purpose {
         matches!(self, Self::Remedy { .. })
     }
 
+    /// Whether the money stays in the wallet, as something else or on another network.
+    pub fn is_own_move(&self) -> bool {
+        matches!(self, Self::Swap { .. } | Self::Bridge { .. })
+    }
+
     pub fn is_transfer(&self) -> bool {
         self.protocol() == Protocol::Send
     }
@@ -66,6 +92,8 @@ impl Purpose {
         match self {
             Self::X402 { escrow: true, .. } | Self::Remedy { .. } => Protocol::Escrow,
             Self::X402 { .. } | Self::Sale { .. } => Protocol::X402,
+            Self::Swap { .. } => Protocol::Swap,
+            Self::Bridge { .. } => Protocol::Bridge,
             Self::Send { .. } | Self::Withdrawal { .. } | Self::Refund { .. } => Protocol::Send,
         }
     }
@@ -96,9 +124,11 @@ impl Purpose {
     /// Equal for identical purchases, whatever key they were made under.
     pub fn fingerprint(&self) -> B256 {
         match self {
-            Self::X402 { call_digest: digest, .. } | Self::Send { digest } | Self::Withdrawal { digest } => {
-                *digest
-            }
+            Self::X402 { call_digest: digest, .. }
+            | Self::Send { digest }
+            | Self::Swap { digest }
+            | Self::Bridge { digest }
+            | Self::Withdrawal { digest } => *digest,
             Self::Sale { sale, .. } | Self::Refund { sale } => crate::sha256(sale.id.as_str()),
             Self::Remedy { output, .. } => crate::sha256(output),
         }
@@ -137,11 +167,24 @@ pub struct Terms {
     /// For a transaction that the wallet sends itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fee: Option<Fee>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<Route>,
 }
 
 impl Terms {
-    /// The most that the request can cost, which is what counts against limits.
+    pub fn new(transfer: Transfer, value: Option<Micros>, fee: Option<Fee>) -> Self {
+        Self { transfer, value, fee, route: None }
+    }
+
+    /// The most that the request can cost, which is what counts against limits. The money counts once, however many legs it goes through.
     pub fn total(&self) -> Option<Micros> {
+        if let Some(route) = &self.route {
+            return Some(self.value?.saturating_add(if route.funds_payment {
+                route.cost()
+            } else {
+                route.fees()
+            }?));
+        }
         Some(self.value?.saturating_add(self.fee.as_ref().map_or(Some(Micros::ZERO), |fee| fee.value)?))
     }
 }

@@ -10,6 +10,7 @@ pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    pub const EPOCH: Self = Self(0);
     /// The start of the year 9999: later than any deadline, and still printable.
     pub const NEVER: Self = Self(253_370_764_800_000);
 

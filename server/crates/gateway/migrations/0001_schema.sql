@@ -374,6 +374,7 @@ CREATE TABLE holdings (
     symbol TEXT NOT NULL,
     reserved TEXT NOT NULL,
     spent_ever TEXT NOT NULL,
+    arriving TEXT NOT NULL,
     PRIMARY KEY (holder_id, wallet_id, network, symbol)
 );
 
@@ -487,6 +488,7 @@ CREATE TABLE expiring (
 CREATE INDEX expiring_by_network ON expiring (network, payer);
 
 -- The inputs and signatures of those transactions, which no other may use while they could land.
+-- Also allowances that have been set and not yet used.
 CREATE TABLE claims (
     holder_id TEXT NOT NULL,
     claim TEXT NOT NULL,

@@ -24,6 +24,7 @@ pub mod push;
 pub mod records;
 pub mod registry;
 pub mod relayer;
+pub mod routes;
 pub mod sales;
 pub mod seams;
 pub mod secrets;

@@ -16,6 +16,7 @@ use crate::{
     push::ApnsSettings,
     registry::RegistrySettings,
     relayer::RelayerLimits,
+    routes::ExchangeSettings,
 };
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,7 @@ pub struct Settings {
     pub push_contact: Option<String>,
     pub apns: Option<ApnsSettings>,
     pub registry: Option<RegistrySettings>,
+    pub exchanges: ExchangeSettings,
 }
 
 /// Which OAuth clients can connect.
@@ -58,6 +60,7 @@ impl Settings {
             push_contact: None,
             apns: None,
             registry: None,
+            exchanges: ExchangeSettings::default(),
         }
     }
 

@@ -5,6 +5,7 @@ mod policy;
 mod reference;
 mod registry;
 mod requests;
+mod routes;
 mod send;
 mod wallets;
 mod x402;
@@ -89,6 +90,9 @@ pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         entry::<policy::GetAgentPolicy>(),
         entry::<wallets::GetBalance>(),
         entry::<wallets::GetWallets>(),
+        entry::<routes::Swap>(),
+        entry::<routes::Bridge>(),
+        entry::<routes::PlanFunding>(),
         entry::<registry::FindAgents>(),
         entry::<registry::VerifyAgent>(),
     ]

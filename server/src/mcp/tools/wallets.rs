@@ -105,6 +105,8 @@ struct Balance {
     amount: String,
     /// Promised to payments that have not settled.
     held: String,
+    /// On its way over a bridge, and not yet in amount.
+    in_transit: String,
     /// In the account currency.
     value: Option<Micros>,
     /// The value is at a fixed price for test money.
@@ -136,6 +138,7 @@ impl Handler for GetBalance {
             amount: balance.amount.decimal(),
             asset: balance.amount.symbol,
             held: balance.held.decimal(),
+            in_transit: balance.arriving.decimal(),
             value: balance.value,
             test_price: balance.realm == Realm::Test,
         };

@@ -15,7 +15,7 @@ use alloy::{
 };
 use async_trait::async_trait;
 use purser_domain::{
-    B256,
+    B256, Bytes,
     address::Address,
     gas::Market,
     money::Units,
@@ -109,24 +109,6 @@ impl EvmChain {
         let request = TransactionRequest::default().to(native(contract)).input(input);
         let output = self.provider.call(request).block(block.into()).await?;
         C::abi_decode_returns_validate(&output).map_err(|_| ChainError::Contract(name))
-    }
-
-    async fn estimate_call(
-        &self,
-        from: Address,
-        (to, value, input): transaction::Call,
-    ) -> Result<Result<u64, String>, ChainError> {
-        let request = TransactionRequest::default()
-            .from(native(from))
-            .to(to)
-            .value(value)
-            .input(TransactionInput::both(input));
-        match self.provider.estimate_gas(request).latest().await {
-            Err(RpcError::ErrorResp(refusal)) if !refusal.is_retry_err() => {
-                Ok(Err(sanitize::line(&refusal.message, 160)))
-            }
-            estimate => Ok(Ok(estimate?)),
-        }
     }
 
     async fn read<C: SolCall>(
@@ -244,6 +226,41 @@ impl Chain for EvmChain {
         match transaction::relay_call(signed) {
             Some(call) => self.estimate_call(relayer, call).await,
             None => Ok(Err("the signature is malformed".into())),
+        }
+    }
+
+    async fn estimate_call(
+        &self,
+        from: Address,
+        (to, value, input): transaction::Call,
+    ) -> Result<Result<u64, String>, ChainError> {
+        let request = TransactionRequest::default()
+            .from(native(from))
+            .to(to)
+            .value(value)
+            .input(TransactionInput::both(input));
+        match self.provider.estimate_gas(request).latest().await {
+            Err(RpcError::ErrorResp(refusal)) if !refusal.is_retry_err() => {
+                Ok(Err(sanitize::line(&refusal.message, 160)))
+            }
+            estimate => Ok(Ok(estimate?)),
+        }
+    }
+
+    async fn view(
+        &self,
+        (to, _, input): transaction::Call,
+        block: Option<u64>,
+    ) -> Result<Option<Bytes>, ChainError> {
+        let request = TransactionRequest::default().to(to).input(TransactionInput::both(input));
+        match self
+            .provider
+            .call(request)
+            .block(block.map_or(BlockNumberOrTag::Latest, Into::into).into())
+            .await
+        {
+            Err(RpcError::ErrorResp(refusal)) if refusal.message.contains("revert") => Ok(None),
+            output => Ok(Some(output?)),
         }
     }
 

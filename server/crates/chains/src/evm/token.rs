@@ -17,6 +17,7 @@ sol! {
     event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
     event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce);
 
+    function approve(address spender, uint256 value) returns (bool);
     function transfer(address to, uint256 value) returns (bool);
     function transferWithAuthorization(
         address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce,

@@ -9,17 +9,20 @@ use alloy::{
 };
 use purser_domain::{
     B256,
-    gas::{Bid, Fee, PLAIN_GAS},
+    gas::{Bid, PLAIN_GAS},
     network::{Asset, Network},
+    request::Step,
+    route::Action,
     terms::Transfer,
+    time::Timestamp,
     x402::SignedAuthorization,
 };
 
-use super::{authorization, native, token};
+use super::{authorization, cctp, native, token, uniswap};
 use crate::{KeyError, WalletKeys};
 
 /// Whom the transaction calls, with how much coin and what data.
-pub(super) type Call = (Address, U256, Bytes);
+pub type Call = (Address, U256, Bytes);
 
 pub(super) fn relay_call(signed: &SignedAuthorization) -> Option<Call> {
     Some((native(signed.contract), U256::ZERO, authorization::call_data(signed)?))
@@ -35,10 +38,28 @@ pub(super) fn call(transfer: &Transfer, asset: &Asset) -> Call {
     }
 }
 
+/// A swap that is mined after `deadline` fails.
+pub fn step_call(network: &Network, step: &Step, deadline: Timestamp) -> Option<Call> {
+    let (transfer, asset) = (&step.transfer, network.asset(&step.transfer.amount.symbol)?);
+    match &step.action {
+        None => Some(call(transfer, asset)),
+        Some(Action::Allow { spender }) => {
+            let approval =
+                token::approveCall { spender: spender.evm()?, value: U256::from(transfer.amount.units.0) };
+            Some((asset.token.as_ref()?.contract.evm()?, U256::ZERO, approval.abi_encode().into()))
+        }
+        Some(Action::Swap { least, pools }) => uniswap::swap_call(network, transfer, least, pools, deadline),
+        Some(Action::Burn { to, most_fee, is_fast }) => {
+            cctp::burn_call(network, transfer, to, *most_fee, *is_fast)
+        }
+        Some(Action::Mint) => cctp::mint_call(network, step.attested.clone()?),
+    }
+}
+
 pub struct Unsigned<'a> {
     pub network: &'a Network,
-    pub transfer: &'a Transfer,
-    pub fee: &'a Fee,
+    pub step: &'a Step,
+    pub deadline: Timestamp,
     pub nonce: u64,
     pub bid: Bid,
     /// Sends nothing to the wallet itself instead.
@@ -47,12 +68,13 @@ pub struct Unsigned<'a> {
 
 /// Returns the transaction's hash and its bytes.
 pub fn sign(keys: &WalletKeys, unsigned: &Unsigned<'_>) -> Result<(B256, Bytes), KeyError> {
-    let Unsigned { network, transfer, fee, nonce, bid, is_empty } = *unsigned;
-    let asset = network
-        .asset(&transfer.amount.symbol)
-        .filter(|_| keys.evm_address() == transfer.payer && network.has(transfer.payee))
+    let Unsigned { network, step, deadline, nonce, bid, is_empty } = *unsigned;
+    let is_ours = keys.evm_address() == step.transfer.payer && network.has(step.transfer.payee);
+    let call = step_call(network, step, deadline)
+        .zip(step.fee.as_ref().map(|fee| fee.gas_limit))
+        .filter(|_| is_ours)
         .ok_or(KeyError)?;
-    sign_call(keys, network, (!is_empty).then(|| (call(transfer, asset), fee.gas_limit)), nonce, bid)
+    sign_call(keys, network, (!is_empty).then_some(call), nonce, bid)
 }
 
 /// Carries an authorization within a gas limit, or else nothing.

@@ -1,11 +1,13 @@
 //! Solana, over JSON-RPC. Only finalized blocks are ever believed, so nothing is reopened.
 
 mod following;
+mod jupiter;
 mod transaction;
 
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+pub use jupiter::{Built, WRAPPED_SOL};
 use moka::sync::Cache;
 use purser_domain::{
     B256,
@@ -140,28 +142,35 @@ impl Solana {
         self.call::<String>("sendTransaction", json!([BASE64_STANDARD.encode(raw), options])).await.map(drop)
     }
 
+    async fn blockhash(&self) -> Result<Blockhash, ChainError> {
+        Ok(self
+            .call::<InContext<_>>("getLatestBlockhash", json!([{ "commitment": "confirmed" }]))
+            .await?
+            .value)
+    }
+
+    async fn token_account_rent(&self) -> Result<u64, ChainError> {
+        self.call("getMinimumBalanceForRentExemption", json!([TOKEN_ACCOUNT_BYTES])).await
+    }
+
     /// The blockhash is always our own and new: a seller's hint may have died while the holder was deciding.
     pub(crate) async fn draft(&self, order: &Order<'_>) -> Result<Draft, ChainError> {
         let asset = self.network.asset(&order.transfer.amount.symbol).ok_or_else(unreadable)?;
         let mut payment = Payment::of(order, mint_of(asset)?).ok_or_else(unreadable)?;
-        let (InContext { value: Blockhash { blockhash, last_valid_block_height } }, destination) = futures::try_join!(
-            self.call("getLatestBlockhash", json!([{ "commitment": "confirmed" }])),
-            self.account(payment.destination(), "confirmed", 0)
-        )?;
+        let (Blockhash { blockhash, last_valid_block_height }, destination) =
+            futures::try_join!(self.blockhash(), self.account(payment.destination(), "confirmed", 0))?;
         let (is_sponsored, mut rent) = (matches!(order.method, Method::Sponsored { .. }), 0);
         payment.opens_account =
             payment.mint.is_some() && !destination.as_ref().is_some_and(is_token_programs);
         if payment.opens_account && !is_sponsored {
-            let needed: u64 =
-                self.call("getMinimumBalanceForRentExemption", json!([TOKEN_ACCOUNT_BYTES])).await?;
+            let needed = self.token_account_rent().await?;
             rent = needed.saturating_sub(destination.map_or(0, |account| account.lamports));
         }
         let cost = if is_sponsored { 0 } else { OWN_FEE.saturating_add(rent) };
         let unsigned = payment
             .compile(&blockhash, last_valid_block_height, Units(cost.into()))
             .ok_or_else(unreadable)?;
-        let obstacle =
-            if is_sponsored { unsigned.sponsors_fault() } else { self.obstacle(&unsigned).await? };
+        let obstacle = if is_sponsored { payment.sponsors_fault() } else { self.obstacle(&unsigned).await? };
         Ok(Draft {
             fee: Fee::flat(&self.network, OWN_FEE, rent).filter(|_| !is_sponsored),
             kept: Units::ZERO,
@@ -170,8 +179,7 @@ impl Solana {
     }
 
     async fn obstacle(&self, unsigned: &Unsigned) -> Result<Option<Reason>, ChainError> {
-        if self.account(unsigned.payment.payee, "confirmed", 0).await?.as_ref().is_some_and(is_token_programs)
-        {
+        if self.account(unsigned.promised.1, "confirmed", 0).await?.as_ref().is_some_and(is_token_programs) {
             return Ok(Some(would_fail(
                 "that is a token's own account, and not a wallet's address, so the money would be lost",
             )));

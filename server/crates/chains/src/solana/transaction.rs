@@ -17,11 +17,11 @@ use crate::{
     expiring::{Order, Signing, would_fail},
 };
 
-const SYSTEM: Key = Key::new_from_array([0; 32]);
-const TOKEN: Key = Key::from_str_const("TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA");
+pub(super) const SYSTEM: Key = Key::new_from_array([0; 32]);
+pub(super) const TOKEN: Key = Key::from_str_const("TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA");
 pub(super) const TOKEN_PROGRAMS: [Key; 2] =
     [TOKEN, Key::from_str_const("TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb")];
-const ASSOCIATED_TOKEN: Key = Key::from_str_const("ATokenGPvbdGVxr1b2hvZbsiqW5xWH25efTNsLJA8knL");
+pub(super) const ASSOCIATED_TOKEN: Key = Key::from_str_const("ATokenGPvbdGVxr1b2hvZbsiqW5xWH25efTNsLJA8knL");
 const COMPUTE_BUDGET: Key = Key::from_str_const("ComputeBudget111111111111111111111111111111");
 const MEMO: Key = Key::from_str_const("MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLGmfcHr");
 
@@ -32,8 +32,23 @@ const SPONSORED_BUDGET: (u32, u64) = (20_000, 1);
 /// A transaction's first claim is this and its memo, which helps to find it.
 pub(super) const MEMO_CLAIM: &str = "memo ";
 const UNITS_PER_MEMO_BYTE: u32 = 400;
+pub(super) const OWN_FEE: u64 = own_fee(OWN_BUDGET.0);
+
 /// One signature, and the price of the whole budget.
-pub(super) const OWN_FEE: u64 = 5_000 + OWN_BUDGET.0 as u64 * OWN_BUDGET.1 / 1_000_000;
+pub(super) const fn own_fee(compute_units: u32) -> u64 {
+    5_000 + compute_units as u64 * OWN_BUDGET.1 / 1_000_000
+}
+
+fn budget((compute_units, price): (u32, u64)) -> [Instruction; 2] {
+    [
+        instruction(COMPUTE_BUDGET, Vec::new(), &[&[2], &compute_units.to_le_bytes()]),
+        instruction(COMPUTE_BUDGET, Vec::new(), &[&[3], &price.to_le_bytes()]),
+    ]
+}
+
+pub(super) fn own_budget(compute_units: u32) -> [Instruction; 2] {
+    budget((compute_units, OWN_BUDGET.1))
+}
 
 pub(super) fn key(address: Address) -> Option<Key> {
     if let Address::Solana(bytes) = address { Some(Key::new_from_array(bytes)) } else { None }
@@ -57,13 +72,15 @@ pub(super) struct Payment {
 }
 
 pub struct Unsigned {
-    pub(super) payment: Payment,
-    message: VersionedMessage,
-    valid_through: u64,
-    cost: Units,
+    /// The payer, the payee and the amount.
+    pub(super) promised: (Key, Key, u64),
+    pub(super) memo: String,
+    pub(super) message: VersionedMessage,
+    pub(super) valid_through: u64,
+    pub(super) cost: Units,
 }
 
-fn instruction(program_id: Key, accounts: Vec<AccountMeta>, data: &[&[u8]]) -> Instruction {
+pub(super) fn instruction(program_id: Key, accounts: Vec<AccountMeta>, data: &[&[u8]]) -> Instruction {
     Instruction { program_id, accounts, data: data.concat() }
 }
 
@@ -131,36 +148,35 @@ impl Payment {
                 &[&2_u32.to_le_bytes(), &units],
             ),
         };
-        let budget = [
-            instruction(COMPUTE_BUDGET, Vec::new(), &[&[2], &self.budget.0.to_le_bytes()]),
-            instruction(COMPUTE_BUDGET, Vec::new(), &[&[3], &self.budget.1.to_le_bytes()]),
-        ];
-        budget
+        budget(self.budget)
             .into_iter()
             .chain(opening)
             .chain([transfer, instruction(MEMO, Vec::new(), &[self.memo.as_bytes()])])
             .collect()
     }
 
-    pub fn compile(self, blockhash: &str, valid_through: u64, cost: Units) -> Option<Unsigned> {
+    pub fn compile(&self, blockhash: &str, valid_through: u64, cost: Units) -> Option<Unsigned> {
         let message = v0::Message::try_compile(
             &self.sponsor.unwrap_or(self.payer),
             &self.instructions(),
             &[],
             blockhash.parse().ok()?,
         );
-        Some(Unsigned { message: VersionedMessage::V0(message.ok()?), payment: self, valid_through, cost })
+        Some(Unsigned {
+            message: VersionedMessage::V0(message.ok()?),
+            promised: (self.payer, self.payee, self.units),
+            memo: self.memo.clone(),
+            valid_through,
+            cost,
+        })
     }
-}
 
-impl Unsigned {
     /// A seller that named the wallet as its fee payer would have the wallet pay a fee that nobody counted.
     pub(super) fn sponsors_fault(&self) -> Option<Reason> {
-        let accounts = self.payment.instructions().into_iter().flat_map(|instruction| instruction.accounts);
-        if self.payment.opens_account {
+        let accounts = self.instructions().into_iter().flat_map(|instruction| instruction.accounts);
+        if self.opens_account {
             Some(would_fail("the seller has no account for this token"))
-        } else if accounts.map(|account| account.pubkey).any(|account| Some(account) == self.payment.sponsor)
-        {
+        } else if accounts.map(|account| account.pubkey).any(|account| Some(account) == self.sponsor) {
             Some(
                 Code::InvalidOffer
                     .because("The seller's offer names a feePayer that is part of the transfer."),
@@ -169,7 +185,9 @@ impl Unsigned {
             None
         }
     }
+}
 
+impl Unsigned {
     /// The wallet signs last. A sponsor's place before it is left empty.
     pub(super) fn wire(&self, signature: &[u8]) -> Vec<u8> {
         let signers = self.message.header().num_required_signatures;
@@ -186,7 +204,7 @@ impl Unsigned {
         &self,
         Signing { keys, transfer, taken, now, .. }: &Signing<'_>,
     ) -> Result<Result<Expiring, Reason>, KeyError> {
-        let (secret, Payment { payer, payee, units, .. }) = (keys.solana()?, &self.payment);
+        let (secret, (payer, payee, units)) = (keys.solana()?, &self.promised);
         let is_as_reserved = (key(transfer.payer), key(transfer.payee), transfer.amount.units)
             == (Some(*payer), Some(*payee), Units((*units).into()));
         if !is_as_reserved || secret.public_key().as_ref() != payer.as_array() {
@@ -200,7 +218,7 @@ impl Unsigned {
         Ok(Ok(Expiring {
             raw: self.wire(signature.as_ref()).into(),
             valid_through: self.valid_through,
-            claims: vec![format!("{MEMO_CLAIM}{}", self.payment.memo), id.clone()],
+            claims: vec![format!("{MEMO_CLAIM}{}", self.memo), id.clone()],
             // Far longer than a blockhash lives.
             claimed_until: *now + MINUTE * 30,
             signed_at: *now,

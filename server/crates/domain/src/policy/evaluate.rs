@@ -7,6 +7,7 @@ use crate::{
     money::{Amount, Currency, Micros, Units},
     network::Networks,
     reason::{Code, Reason},
+    route::Need,
     terms::{Purpose, Terms, Transfer},
     time::Timestamp,
 };
@@ -80,6 +81,8 @@ pub struct Situation<'a> {
     pub waiting: u32,
     /// The asset being paid and the coin for gas, or why nothing can be signed on this network now.
     pub funds: Result<[Cover; 2], Reason>,
+    /// For each of a route's needs, in their order.
+    pub route_funds: Vec<Cover>,
     /// The agent's own.
     pub leases: Vec<&'a Lease>,
     pub familiarity: Familiarity,
@@ -143,12 +146,26 @@ macro_rules! reasons {
 
 impl Mandate<'_> {
     /// The agent's standing. It is checked with every decision, and again at the moment of signing.
-    pub fn objections(&self, purpose: &Purpose, transfer: &Transfer) -> Vec<Reason> {
+    pub fn objections(&self, purpose: &Purpose, terms: &Terms) -> Vec<Reason> {
         if purpose.is_remedy() {
             return Vec::new();
         }
         let Self { policy, ceilings, .. } = self;
-        let symbol = &transfer.amount.symbol;
+        let (transfer, pays) = (&terms.transfer, !purpose.is_own_move());
+        let network = terms.networks().find(|network| !policy.networks.contains(network));
+        // A key can do only one thing, so its policy lists no protocols.
+        let protocol = terms
+            .protocols(purpose)
+            .find(|protocol| self.pass.is_none() && !policy.protocols.contains(protocol));
+        let mut symbols = terms
+            .legs()
+            .iter()
+            .flat_map(|leg| [leg.transfer.amount.symbol.clone(), leg.remainder().symbol])
+            .chain([transfer.amount.symbol.clone()]);
+        let symbol =
+            ceilings.assets.as_ref().and_then(|assets| symbols.find(|symbol| !assets.contains(symbol)));
+        let slippage = terms.route.as_ref().map_or(0, |route| route.slippage_bps);
+        let most_slippage = policy.slippage_bps.min(ceilings.slippage_bps);
         let payee = || purpose.payee_name().map_or_else(|| transfer.payee.to_string(), str::to_owned);
         let mut reasons = reasons! { self.controls.frozen => AccountFrozen("This account is frozen. The card holder can unfreeze it in Settings."); };
         if purpose.is_withdrawal() {
@@ -161,19 +178,16 @@ impl Mandate<'_> {
                 => PolicyExpired("This agent's policy has expired. Set a later end date in the policy.");
             self.pass.is_some_and(|pass| !pass.is_active(self.now))
                 => PassInactive("This agent's pass is frozen, revoked or expired.");
-            // A key can do only one thing, so its policy lists no protocols.
-            self.pass.is_none() && !policy.protocols.contains(&purpose.protocol())
-                => ProtocolNotAllowed("This agent may not make {}. Allow them in its policy.", purpose.protocol().describe());
+            protocol.is_some() => ProtocolNotAllowed("This agent may not make {}. Allow them in its policy.", protocol.map_or("", Protocol::describe));
+            slippage > most_slippage => SlippageLimit("This allows {slippage} basis points of slippage, and this agent may allow {most_slippage}. Ask again with less.");
             !policy.wallets.contains(&transfer.wallet)
                 => WalletNotAllowed("This agent may not use that wallet. Add the wallet to its policy.");
-            !policy.networks.contains(&transfer.network)
-                => NetworkNotAllowed("This agent may not use {}. Add the network to its policy.", self.networks.name_of(&transfer.network));
-            !policy.payees.allow(transfer.payee, purpose)
+            network.is_some() => NetworkNotAllowed("This agent may not use {}. Add the network to its policy.", self.networks.name_of(network.unwrap_or(&transfer.network)));
+            pays && !policy.payees.allow(transfer.payee, purpose)
                 => PayeeNotAllowed("{} is not among this agent's payees. Add it to the policy, or allow any payee.", payee());
-            !ceilings.payees.allow(transfer.payee, purpose)
+            pays && !ceilings.payees.allow(transfer.payee, purpose)
                 => CeilingPayee("{} is not among the payees that this server allows. Only its operator can add one.", payee());
-            ceilings.assets.as_ref().is_some_and(|assets| !assets.contains(symbol))
-                => CeilingAsset("This server does not allow payments in {symbol}. Only its operator can change that.");
+            symbol.is_some() => CeilingAsset("This server does not allow payments in {}. Only its operator can change that.", symbol.unwrap_or_default());
         });
         reasons
     }
@@ -231,7 +245,7 @@ impl Situation<'_> {
 
     fn broken_rules(&self, purpose: &Purpose, terms: &Terms) -> Vec<Reason> {
         let (Mandate { policy, currency, .. }, transfer) = (self.mandate, &terms.transfer);
-        let mut broken = self.mandate.objections(purpose, transfer);
+        let mut broken = self.mandate.objections(purpose, terms);
         match terms.total() {
             // The holder's own money is bound by no limit.
             _ if purpose.is_withdrawal() => return [broken, self.shortfalls(terms)].concat(),
@@ -243,7 +257,9 @@ impl Situation<'_> {
             ))),
         }
         // An agent learns nothing about a wallet that it may not see.
-        if policy.wallets.contains(&transfer.wallet) && policy.networks.contains(&transfer.network) {
+        if policy.wallets.contains(&transfer.wallet)
+            && terms.networks().all(|network| policy.networks.contains(network))
+        {
             broken.extend(self.shortfalls(terms));
         }
         broken
@@ -290,25 +306,40 @@ impl Situation<'_> {
         }
     }
 
-    fn shortfalls(&self, Terms { transfer, fee, .. }: &Terms) -> Vec<Reason> {
+    fn shortfalls(&self, terms: &Terms) -> Vec<Reason> {
+        let Terms { transfer, fee, .. } = terms;
         let [cover, gas_cover] = match &self.funds {
             Ok(covers) => *covers,
             Err(reason) => return vec![reason.clone()],
         };
-        let short = |code: Code, needed: &Amount, Cover { free, reserved }, what_for: &str| {
-            let lacking = needed.with_units(needed.units.saturating_sub(free));
-            let network = self.mandate.networks.name_of(&transfer.network);
-            (lacking.units > Units::ZERO).then(|| {
-                let held = if reserved == Units::ZERO {
-                    String::new()
+        let short_on =
+            |transfer: &Transfer, code: Code, needed: &Amount, Cover { free, reserved }, what_for: &str| {
+                let lacking = needed.with_units(needed.units.saturating_sub(free));
+                let network = self.mandate.networks.name_of(&transfer.network);
+                (lacking.units > Units::ZERO).then(|| {
+                    let held = if reserved == Units::ZERO {
+                        String::new()
+                    } else {
+                        format!(" ({} is held for unsettled payments)", needed.with_units(reserved))
+                    };
+                    code.because(format!(
+                        "The wallet is {lacking} short on {network}{what_for}{held}. Add funds to it."
+                    ))
+                })
+            };
+        if terms.route.is_some() {
+            let short = |(Need { transfer, is_only_gas, .. }, cover): (Need, &Cover)| {
+                let (code, what_for) = if is_only_gas {
+                    (Code::InsufficientGas, " for gas")
                 } else {
-                    format!(" ({} is held for unsettled payments)", needed.with_units(reserved))
+                    (Code::InsufficientFunds, "")
                 };
-                code.because(format!(
-                    "The wallet is {lacking} short on {network}{what_for}{held}. Add funds to it."
-                ))
-            })
-        };
+                short_on(&transfer, code, &transfer.amount, *cover, what_for)
+            };
+            return terms.needs().into_iter().zip(&self.route_funds).filter_map(short).collect();
+        }
+        let short =
+            |code, needed: &Amount, cover, what_for| short_on(transfer, code, needed, cover, what_for);
         let amount = &transfer.amount;
         let shortfalls = match fee.as_ref().map(|fee| &fee.most) {
             Some(fee) if fee.symbol == amount.symbol => {
@@ -325,13 +356,15 @@ impl Situation<'_> {
 
     fn questions(&self, purpose: &Purpose, terms: &Terms) -> impl Iterator<Item = Reason> {
         let Mandate { policy, currency, .. } = self.mandate;
-        let is_autonomous = policy.mode == Mode::Autonomous
-            && !matches!(purpose.protocol(), Protocol::Swap | Protocol::Bridge);
+        let is_routed = terms.route.is_some();
+        let is_autonomous = policy.mode == Mode::Autonomous && !is_routed;
         let threshold =
             policy.ask_above.filter(|threshold| is_autonomous && terms.total() > Some(*threshold));
-        let asks_about = |familiarity| policy.ask_new_payee && self.familiarity == familiarity;
+        let asks_about =
+            |familiarity| !purpose.is_own_move() && policy.ask_new_payee && self.familiarity == familiarity;
         let by_policy = reasons! {
-            !is_autonomous => AlwaysAsk("This agent asks before every payment.");
+            is_routed => AlwaysAsk("A swap or a bridge always needs approval.");
+            !is_routed && !is_autonomous => AlwaysAsk("This agent asks before every payment.");
             threshold.is_some()
                 => AboveAskThreshold("This agent asks before paying more than {}.", currency.show(threshold.unwrap_or_default()));
             asks_about(Familiarity::New) => NewPayee("This payee has not been paid before.");

@@ -25,7 +25,10 @@ pub struct LeaseTerms {
 
 impl LeaseTerms {
     pub fn check(self, purpose: &Purpose, terms: &Terms) -> Result<(), &'static str> {
-        if !matches!(purpose.protocol(), Protocol::X402 | Protocol::Send) || purpose.is_withdrawal() {
+        if !matches!(purpose.protocol(), Protocol::X402 | Protocol::Send)
+            || purpose.is_withdrawal()
+            || terms.route.is_some()
+        {
             Err("This kind of request cannot be leased.")
         } else if terms.total().is_none_or(|value| value > self.total) {
             Err("A lease's total includes this payment, so it cannot be less than that.")
@@ -83,6 +86,7 @@ impl Lease {
     pub fn covers(&self, purpose: &Purpose, terms: &Terms, now: Timestamp) -> bool {
         let transfer = &terms.transfer;
         now < self.expires_at
+            && terms.route.is_none()
             && (self.protocol, self.site.as_ref()) == (purpose.protocol(), purpose.site())
             && self.merchant == purpose.merchant().map(|sale| sale.merchant)
             && (self.payee, &self.asset, &self.network)

@@ -64,6 +64,7 @@ pub fn rehearse(mandate: Mandate<'_>, requests: &[Request], mut known: BTreeSet<
             waiting: 0,
             funds: Ok([Cover { free: Units(u128::MAX), reserved: Units::ZERO }; 2]),
             leases: Vec::new(),
+            route_funds: Vec::new(),
             familiarity: if known.contains(&payee) { Familiarity::Known } else { Familiarity::New },
             max_value: ask.max_value,
             must_ask: None,
@@ -92,10 +93,11 @@ impl Policy {
         policy.spending = true;
         policy.expires_at =
             policy.expires_at.map(|expiry| if expiry > now { expiry } else { now.start_of_day() + DAY * 2 });
-        policy.protocols.extend(purpose.pass().is_none().then(|| purpose.protocol()));
+        policy.protocols.extend(terms.protocols(purpose).filter(|_| purpose.pass().is_none()));
         policy.wallets.insert(transfer.wallet.clone());
-        policy.networks.insert(transfer.network.clone());
+        policy.networks.extend(terms.networks().cloned());
         if let Payees::Only(listed) = &mut policy.payees
+            && !purpose.is_own_move()
             && !self.payees.allow(transfer.payee, purpose)
         {
             listed.insert(Payee::of(purpose, transfer.payee));

@@ -38,6 +38,7 @@ fn decide(policy: &Policy, price: &str, adjust: impl FnOnce(&mut Situation)) -> 
         currency: Currency::Usd,
     };
     let mut situation = Situation {
+        route_funds: Vec::new(),
         pass_usage: Usage::default(),
         mandate,
         agent_usage: Usage::default(),

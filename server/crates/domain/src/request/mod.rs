@@ -2,6 +2,7 @@
 //!
 //! Only transitions change a request. Budgets, chain watches and jobs are all derived from its state.
 
+mod routing;
 mod sending;
 mod step;
 #[cfg(test)]
@@ -27,6 +28,7 @@ use crate::{
     network::{NetworkId, Realm},
     policy::{LeaseTerms, Payee},
     reason::{Code, Reason},
+    route::Action,
     terms::{Purpose, Terms, Transfer},
     time::{DAY, MINUTE, Timestamp},
 };
@@ -223,7 +225,7 @@ impl Request {
             let payee = ask
                 .purpose
                 .payee_name()
-                .filter(|_| transfer.escrow.is_none())
+                .filter(|_| transfer.escrow.is_none() && request.route().is_none())
                 .map(|_| Payee::of(&ask.purpose, transfer.payee))?;
             Some((
                 ask.agent.clone(),
@@ -257,7 +259,8 @@ impl Request {
 
     /// Whether the relayer takes it to the chain, rather than a seller or the wallet itself.
     pub fn is_relayed(&self) -> bool {
-        self.ask.purpose.site().is_none() && self.terms.as_ref().is_some_and(|terms| terms.fee.is_none())
+        self.ask.purpose.site().is_none()
+            && self.terms.as_ref().is_some_and(|terms| terms.fee.is_none() && terms.route.is_none())
     }
 
     pub fn delivery(&self) -> Delivery {
@@ -317,6 +320,7 @@ impl Request {
         let signed = self
             .steps()
             .last()
+            .filter(|step| step.action.is_none())
             .zip(self.terms())
             .map(|(step, terms)| (&step.transfer, terms.value.map(|_| step.value)));
         signed.or_else(|| self.terms.as_ref().map(|terms| (&terms.transfer, terms.value)))
@@ -324,7 +328,7 @@ impl Request {
 
     /// The network fee that the wallet pays, and how much of it has been.
     pub fn fee(&self) -> Option<(&Fee, Option<Units>)> {
-        let step = self.steps().last();
+        let step = self.steps().last().filter(|step| step.action.is_none());
         let fee = step.map_or_else(|| self.terms()?.fee.as_ref(), |step| step.fee.as_ref())?;
         Some((fee, step.and_then(Step::ending).map(|landing| landing.fee_paid)))
     }
@@ -345,17 +349,27 @@ impl Request {
             Stage::Closed(Ending::Cancelled) => return Status::Cancelled,
             Stage::Authorized { steps, .. } => steps,
         };
-        let some_landed = steps.iter().any(|step| step.landing().is_some());
+        let some_landed = steps
+            .iter()
+            .any(|step| step.landing().is_some() && step.action.as_ref().is_none_or(Action::spends));
+        // A mint that fails is followed by another.
+        let unlanded =
+            steps.iter().find(|step| step.landing().is_none() && (step.is_open() || !step.is_mint()));
         let answered_badly = match self.delivery {
             Delivery::Pending => self.failed_sends > 0,
             Delivery::Delivered => false,
             Delivery::NotDelivered => true,
         };
-        match steps.iter().find(|step| step.landing().is_none()).map(|step| &step.state) {
+        match unlanded.map(|step| &step.state) {
             None | Some(StepState::Landed(_)) => Status::Settled,
+            Some(StepState::Dead | StepState::Voided(_)) if steps.iter().any(Step::is_open) => {
+                Status::Submitted
+            }
             Some(StepState::Dead | StepState::Voided(_)) if some_landed => Status::Partial,
             Some(StepState::Dead | StepState::Voided(_)) => Status::Failed,
-            Some(StepState::Reserved) if !some_landed => Status::Approved,
+            Some(StepState::Reserved) if steps.iter().all(|step| step.attempts.is_empty()) => {
+                Status::Approved
+            }
             Some(StepState::Signed) if answered_badly => Status::Stuck,
             Some(StepState::Reserved | StepState::Signed) => Status::Submitted,
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Attempt, Delivery, Instrument, Landing, Request, Stage, StepState, Transaction, WrongState};
 use crate::{
     reason::{Code, Reason},
+    route::Action,
     time::Timestamp,
 };
 
@@ -75,12 +76,17 @@ impl Request {
             _ => false,
         });
         let step = step.ok_or(WrongState)?;
+        let (is_leg, is_news) = (step.action.is_some(), step.state == StepState::Signed);
         // Whether a seller delivers is a separate fact, and a seller's transaction that fails costs the wallet nothing.
-        match (moved, self.ask.purpose.site().is_some()) {
+        match (moved, self.ask.purpose.site().is_some() && !is_leg) {
             (true, is_sellers) => {
-                step.state = StepState::Landed(landing);
+                // A leg's time says since when the next could be signed, so finality does not move it.
+                let at = step.landing().filter(|_| is_leg).map_or(landing.at, |earlier| earlier.at);
+                step.state = StepState::Landed(Landing { at, ..landing });
                 self.reasons.retain(|reason| reason.code != Code::Reorganised);
-                if !is_sellers {
+                if is_leg && is_news {
+                    self.carry_on();
+                } else if !is_leg && !is_sellers {
                     self.finish(Delivery::Delivered, Vec::new());
                 }
                 return Ok(());
@@ -92,14 +98,21 @@ impl Request {
             .transactions()
             .any(|sent| sent.is_empty && Some(sent.hash.to_string()) == landing.transaction);
         step.state = StepState::Voided(landing);
+        let what = match step.action {
+            Some(Action::Swap { .. }) => "the swap and it failed, most likely because the price had moved",
+            Some(_) => "a step and it failed",
+            None => "the transfer and it failed",
+        };
         let mut reasons = std::mem::take(&mut self.reasons);
         reasons.retain(|reason| was_empty && reason.code == Code::Recalled);
         if reasons.is_empty() {
-            reasons.push(
-                Code::Reverted.because("The network ran the transfer and it failed. Only its fee was paid."),
-            );
+            reasons.push(Code::Reverted.because(format!("The network ran {what}. Only its fee was paid.")));
         }
-        self.finish(Delivery::NotDelivered, reasons);
+        if is_leg {
+            self.lose_leg(index, reasons);
+        } else {
+            self.finish(Delivery::NotDelivered, reasons);
+        }
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     gas::{Bid, Fee},
     money::{Micros, Units},
+    route::Action,
     terms::Transfer,
     time::Timestamp,
     x402::Echo,
@@ -19,6 +20,12 @@ pub struct Step {
     pub value: Micros,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fee: Option<Fee>,
+    /// Set for a leg of a route.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<Action>,
+    /// For a mint that has been signed: its call, with Circle's attestation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attested: Option<Bytes>,
     pub state: StepState,
     /// They share one nonce, so at most one can land.
     pub attempts: Vec<Attempt>,
@@ -133,6 +140,27 @@ pub struct Draw<'a> {
 }
 
 impl Step {
+    pub(super) fn reserved(
+        transfer: Transfer,
+        value: Micros,
+        fee: Option<Fee>,
+        action: Option<Action>,
+    ) -> Self {
+        Self {
+            transfer,
+            value,
+            fee,
+            action,
+            attested: None,
+            state: StepState::Reserved,
+            attempts: Vec::new(),
+        }
+    }
+
+    pub fn is_mint(&self) -> bool {
+        self.action == Some(Action::Mint)
+    }
+
     pub fn landing(&self) -> Option<&Landing> {
         match &self.state {
             StepState::Landed(landing) => Some(landing),
@@ -199,11 +227,11 @@ impl Step {
 
     pub fn draws(&self) -> impl Iterator<Item = Draw<'_>> {
         let when = |holds: bool, units| if holds { units } else { Units::ZERO };
-        let amount = &self.transfer.amount;
+        let (amount, spends) = (&self.transfer.amount, self.action.as_ref().is_none_or(Action::spends));
         let transfer = Draw {
             symbol: &amount.symbol,
-            reserved: when(self.is_open(), amount.units),
-            spent: when(self.landing().is_some(), amount.units),
+            reserved: when(spends && self.is_open(), amount.units),
+            spent: when(spends && self.landing().is_some(), amount.units),
         };
         let fee = self.fee.as_ref().map(|fee| Draw {
             symbol: &fee.most.symbol,

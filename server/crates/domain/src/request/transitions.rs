@@ -6,9 +6,11 @@ use alloy_primitives::{B256, Bytes};
 
 use super::{
     Ask, Attempt, Authority, Delivery, Ending, Following, Landing, Request, Stage, Status, Step, StepState,
+    routing::{AT_ONCE, steps_of},
 };
 use crate::{
     reason::{Code, Reason},
+    route::Route,
     terms::Terms,
     time::{MINUTE, Timestamp},
 };
@@ -20,6 +22,8 @@ const RESEND_AFTER: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs
 /// An approval that could not be acted on for this long is no longer what the holder meant.
 const SIGNING_WINDOW: Duration = MINUTE.saturating_mul(10);
 
+/// However slow a bridge, nothing new is begun this long after the approval.
+const ROUTE_WINDOW: Duration = MINUTE.saturating_mul(120);
 /// How long a seller that has accepted a payment is given to grant.
 const FOLLOW_WINDOW: Duration = MINUTE.saturating_mul(30);
 const ASK_AGAIN: Duration = Duration::from_secs(5);
@@ -89,6 +93,7 @@ impl Request {
             (
                 terms.transfer.clone(),
                 terms.fee.as_ref().map(|fee| (fee.most.clone(), fee.gas_limit, fee.price_cap)),
+                terms.route.as_ref().map(Route::unpriced),
             )
         };
         let is_counted =
@@ -96,15 +101,7 @@ impl Request {
         if !is_counted || self.terms.as_ref().map(bounds) != Some(bounds(priced)) {
             return Err(WrongState);
         }
-        let Terms { transfer, value, fee } = priced.clone();
-        let step = Step {
-            transfer,
-            value: value.unwrap_or_default(),
-            fee,
-            state: StepState::Reserved,
-            attempts: Vec::new(),
-        };
-        self.stage = Stage::Authorized { at: now, authority, steps: vec![step] };
+        self.stage = Stage::Authorized { at: now, authority, steps: steps_of(priced) };
         self.reasons.clear();
         self.wake_at = Some(now);
         Ok(())
@@ -128,26 +125,53 @@ impl Request {
                     .because(format!("Nobody answered within {} minutes.", self.ask.approval_minutes()));
                 self.close(Ending::Expired, vec![reason])
             }
-            Stage::Authorized { at, .. } if at + SIGNING_WINDOW <= now => {
+            Stage::Authorized { at, .. } if at + ROUTE_WINDOW <= now && self.route().is_some() => self
+                .abandon(
+                    Delivery::NotDelivered,
+                    Code::ApprovalExpired
+                        .because("The route was not finished within 2 hours of its approval."),
+                ),
+            // Behind another swap, it may have to wait for that to be final.
+            _ if self.route().is_some() && self.is_because(Code::InputsBusy) => Err(WrongState),
+            _ if self.ready_since().is_some_and(|since| since + SIGNING_WINDOW <= now) => {
                 let reason = Code::ApprovalExpired
-                    .because("The payment could not be made within 10 minutes of its approval.");
+                    .because("The payment could not be made within 10 minutes of being ready.");
                 self.abandon(Delivery::NotDelivered, reason)
             }
             _ => Err(WrongState),
         }
     }
 
-    /// Gives up on an approved request before anything is signed.
+    /// Gives up on an approved request, at a step that has not been signed.
     pub fn abandon(&mut self, delivery: Delivery, reason: Reason) -> Result<(), WrongState> {
-        self.step_in(0, &StepState::Reserved)?.state = StepState::Dead;
-        self.finish(delivery, vec![reason]);
+        self.halt(delivery, vec![reason])
+    }
+
+    /// As [`Self::close`], or if earlier steps have been signed, as [`Self::abandon`].
+    pub fn stop(&mut self, ending: Ending, reasons: Vec<Reason>) -> Result<(), WrongState> {
+        if self.is_unsigned() {
+            self.close(ending, reasons)
+        } else {
+            self.halt(Delivery::NotDelivered, reasons)
+        }
+    }
+
+    fn halt(&mut self, delivery: Delivery, reasons: Vec<Reason>) -> Result<(), WrongState> {
+        self.current()
+            .filter(|(_, step)| step.state == StepState::Reserved && !step.is_mint())
+            .ok_or(WrongState)?;
+        self.drop_unsigned_steps();
+        self.finish(delivery, reasons);
         Ok(())
     }
 
     /// Notes that an approved request could not be signed yet. It is tried until its time to be signed is over.
     pub fn postpone(&mut self, reason: Reason, now: Timestamp) -> Result<(), WrongState> {
-        self.step_in(0, &StepState::Reserved)?;
-        if self.lapse(now).is_ok() {
+        let (_, step) =
+            self.current().filter(|(_, step)| step.state == StepState::Reserved).ok_or(WrongState)?;
+        if step.is_mint() {
+            self.await_mint(reason, now);
+        } else if self.lapse(now).is_ok() {
             self.reasons.insert(0, reason);
         } else if !self.try_again(&reason, now) {
             (self.reasons, self.wake_at) = (vec![reason], Some(now + MINUTE / 2));
@@ -204,8 +228,8 @@ impl Request {
     }
 
     fn await_settlement(&mut self, now: Timestamp) {
-        match self.stage {
-            Stage::Authorized { at, .. } if now < at + FOLLOW_WINDOW => self.wake_at = Some(now + ASK_AGAIN),
+        match self.ready_since() {
+            Some(since) if now < since + FOLLOW_WINDOW => self.wake_at = Some(now + ASK_AGAIN),
             _ => self.finish(
                 Delivery::NotDelivered,
                 vec![
@@ -247,9 +271,12 @@ impl Request {
         let is_sellers = self.ask.purpose.site().is_some();
         let step = self.step_in(index, &StepState::Landed(landed.clone()))?;
         step.state = StepState::Signed;
+        let is_leg = step.action.is_some();
         // A transfer is ours to send again; a purchase is the seller's to collect again.
         if step.authorization().is_none() && !is_sellers {
             (self.delivery, self.wake_at) = (Delivery::Pending, Some(now));
+        } else if is_leg {
+            self.wake_at = Some(now);
         } else if self.is_relayed() {
             self.delivery = Delivery::Pending;
         }
@@ -264,14 +291,24 @@ impl Request {
         let is_sellers = self.ask.purpose.site().is_some();
         let step = self.step_in(index, &StepState::Signed)?;
         step.state = StepState::Dead;
+        let is_leg = step.action.is_some();
         let cause = match step.transactions().next() {
-    None if is_sellers => Code::NeverCollected.because("The seller did not collect the payment and no longer can. No money moved."),
-    None => Code::NeverCollected.because("The payment did not reach the chain in time, and no longer can. No money moved."),
-    Some(_) => Code::NonceTaken.because("Another wallet app with this phrase sent a transaction in its place. No money moved for this request."),
-};
+            None if is_sellers && !is_leg => Code::NeverCollected
+                .because("The seller did not collect the payment and no longer can. It moved no money."),
+            None => Code::NeverCollected.because(
+                "The payment did not reach the chain in time, and no longer can. It moved no money.",
+            ),
+            Some(_) => Code::NonceTaken.because(
+                "Another wallet app with this phrase sent a transaction in its place. It moved no money.",
+            ),
+        };
         let mut reasons = std::mem::take(&mut self.reasons);
         reasons.retain(|reason| reason.code != Code::Reorganised);
         reasons.push(cause);
+        if is_leg {
+            self.lose_leg(index, reasons);
+            return Ok(());
+        }
         let delivered = self.delivery == Delivery::Delivered;
         self.finish(if delivered { Delivery::Delivered } else { Delivery::NotDelivered }, reasons);
         Ok(())
@@ -283,7 +320,7 @@ impl Request {
     }
 
     /// Schedules another try, unless they are used up.
-    fn try_again(&mut self, reason: &Reason, now: Timestamp) -> bool {
+    pub(super) fn try_again(&mut self, reason: &Reason, now: Timestamp) -> bool {
         let Some(wait) = RESEND_AFTER.get(usize::from(self.failed_sends)) else { return false };
         self.failed_sends += 1;
         self.reasons = vec![reason.clone()];
@@ -294,7 +331,10 @@ impl Request {
     pub(super) fn finish(&mut self, delivery: Delivery, reasons: Vec<Reason>) {
         self.delivery = delivery;
         self.reasons = reasons;
-        self.wake_at = None;
+        self.reasons.retain(|reason| reason.code != Code::StoppedPartway);
+        self.reasons.extend(self.whereabouts().filter(|_| self.status() == Status::Partial));
+        // A reorganisation can leave a leg open behind a payment that is over.
+        self.wake_at = self.current_leg().and(AT_ONCE);
         self.following = None;
     }
 }

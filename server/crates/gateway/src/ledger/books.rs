@@ -78,9 +78,12 @@ impl Needs {
     }
 }
 
-fn has_draft(command: &Command) -> bool {
+fn needs_claims(command: &Command) -> bool {
     let quote = match command {
         Command::Open(opening) => opening.quote.as_ref(),
+        Command::Change(_, change) if matches!(**change, Change::Transact(_) | Change::SignLeg(..)) => {
+            return true;
+        }
         Command::Change(_, change) if let Change::Proceed(quote) = &**change => Some(quote),
         _ => None,
     };
@@ -157,7 +160,7 @@ impl<'a> Books<'a> {
         }
         books.load_standing(&mut lock.tx, needs).await?;
         books.load_tills(&mut lock.tx, commands).await?;
-        if commands.iter().any(has_draft) {
+        if commands.iter().any(needs_claims) {
             let claims = sql!(
                 "SELECT claim FROM claims WHERE holder_id = $1 AND expires_at > $2",
                 &books.holder.id,

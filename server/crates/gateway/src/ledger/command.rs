@@ -7,12 +7,13 @@ use purser_chains::{
     expiring::{Landed, Unsigned},
 };
 use purser_domain::{
-    B256,
+    B256, Bytes,
     budget::Balance,
     escrow::Escrow,
     gas::Market,
     ids::{AgentId, HolderId, LeaseId, RequestId},
     intent::{Approval, Evidence},
+    money::Units,
     price::Price,
     reason::Reason,
     request::{Ask, Request, SellerAnswer},
@@ -70,6 +71,8 @@ pub(crate) struct Candidate {
     /// Of the asset, and of the coin for gas.
     pub prices: [Option<Price>; 2],
     pub sight: Result<Sight, Reason>,
+    /// For each of a route's needs, in their order.
+    pub route_balances: Vec<Balance>,
     /// Set for a seller's offer that was fetched just now, and for what the relayer will carry.
     pub signable: Option<Signable>,
 }
@@ -101,11 +104,21 @@ pub(crate) struct Approving {
 
 /// What is needed to sign a transaction now.
 pub(crate) struct Outlook {
+    /// The step that it was read for.
+    pub step: usize,
+    pub mint: Option<ReadyMint>,
     pub market: Market,
     /// The account's next nonce, as of the newest block.
     pub sent_count: u64,
     pub block: u64,
     pub wallet: Arc<OpenWallet>,
+}
+
+pub(crate) struct ReadyMint {
+    pub call_data: Bytes,
+    pub gas: u64,
+    /// What the wallet has of the network's coin.
+    pub coins: Units,
 }
 
 pub(crate) enum Change {
@@ -120,6 +133,10 @@ pub(crate) enum Change {
     Proceed(Quote),
     Transact(Outlook),
     Postpone(Reason),
+    /// A swap on Solana, drafted for this step.
+    SignLeg(usize, Box<Candidate>),
+    /// This step would fail if it were signed now.
+    Falter(usize, Reason),
     /// The seller handed it over without asking for payment.
     GotFree(SealedResponse),
     Answered(SellerAnswer, Option<SealedResponse>),
@@ -142,6 +159,8 @@ pub(crate) enum Observation {
         is_final: bool,
     },
     Landed(Landed),
+    /// This finalized block shows that somebody else has made the mint.
+    MintedElsewhere(Block),
     /// The finalized chain shows that nothing signed for the step can land.
     Dead,
     /// The block with this hash has left the chain.

@@ -39,15 +39,19 @@ impl Books<'_> {
         let steps_before = before.as_ref().map_or(&[][..], Request::steps);
         for index in 0..steps_before.len().max(after.steps().len()) {
             let (old, new) = (steps_before.get(index), after.steps().get(index));
-            if old.map(|step| (&step.state, step.value)) != new.map(|step| (&step.state, step.value)) {
+            // A mint that is tried again moves the later steps along.
+            if old.map(|step| (&step.state, step.value, &step.action, &step.transfer))
+                != new.map(|step| (&step.state, step.value, &step.action, &step.transfer))
+            {
                 self.count_against_lease(before.as_ref(), old, &after, new);
-                self.move_money(&after, old, new)?;
+                self.move_money(&after, old, new, index == 0 && old.is_none())?;
                 self.writes.steps.insert((id.clone(), index));
                 self.claims
                     .extend(new.and_then(Step::expiring).iter().flat_map(|signed| signed.claims.clone()));
             }
         }
 
+        self.follow_route(before.as_ref(), &after)?;
         self.note_waiting(before.as_ref(), &after);
         self.note_news(before.as_ref(), &after)?;
         if before.as_ref().and_then(Request::wake_at) != after.wake_at() {
@@ -60,8 +64,33 @@ impl Books<'_> {
         Ok(())
     }
 
+    fn follow_route(&mut self, before: Option<&Request>, after: &Request) -> Result<()> {
+        let (held, holds) = (before.and_then(Request::held_allowance), after.held_allowance());
+        if held != holds {
+            self.claims.retain(|claim| Some(claim) != held.as_ref());
+            self.claims.extend(holds.clone());
+            self.writes.allowances.extend(held.into_iter().chain(holds));
+        }
+        let (was, is) = (before.and_then(Request::in_transit), after.in_transit());
+        if was != is
+            && let Some(transfer) = was.or(is)
+        {
+            let (key, units) = (HoldingKey::of(transfer, &transfer.amount.symbol), transfer.amount.units);
+            let arriving = &mut self.holdings.entry(key.clone()).or_default().arriving;
+            *arriving = if is.is_some() { arriving.checked_add(units) } else { arriving.checked_sub(units) }?;
+            self.writes.holdings.insert(key);
+        }
+        Ok(())
+    }
+
     /// Takes the step's old state off the books and puts its new one on.
-    fn move_money(&mut self, request: &Request, old: Option<&Step>, new: Option<&Step>) -> Result<()> {
+    fn move_money(
+        &mut self,
+        request: &Request,
+        old: Option<&Step>,
+        new: Option<&Step>,
+        is_new_payment: bool,
+    ) -> Result<()> {
         let Some(transfer) = new.or(old).map(|step| &step.transfer) else { return Ok(()) };
         self.writes.outlays.recount(request, old, new);
         // A withdrawal counts against no limit.
@@ -69,18 +98,16 @@ impl Books<'_> {
             let (was, is) =
                 (old.map(Step::counted).unwrap_or_default(), new.map(Step::counted).unwrap_or_default());
             self.recount((self.holder.id.to_string(), transfer.realm), was, is, false)?;
-            self.recount((agent.to_string(), transfer.realm), was, is, old.is_none())?;
+            self.recount((agent.to_string(), transfer.realm), was, is, is_new_payment)?;
             if let Some(pass) = request.ask.purpose.pass() {
                 self.recount((pass.to_string(), transfer.realm), was, is, false)?;
             }
         }
-        let draws = old
-            .into_iter()
-            .flat_map(Step::draws)
-            .map(|draw| (draw, false))
-            .chain(new.into_iter().flat_map(Step::draws).map(|draw| (draw, true)));
-        for (draw, is_new) in draws {
-            let key = HoldingKey::of(transfer, draw.symbol);
+        let steps = old.map(|step| (step, false)).into_iter().chain(new.map(|step| (step, true)));
+        for (step, draw, is_new) in
+            steps.flat_map(|(step, is_new)| step.draws().map(move |draw| (step, draw, is_new)))
+        {
+            let key = HoldingKey::of(&step.transfer, draw.symbol);
             let holding = self.holdings.entry(key.clone()).or_default();
             if is_new {
                 holding.add(draw)?
@@ -93,7 +120,8 @@ impl Books<'_> {
         let approved_now = old.is_none() && matches!(request.authority(), Some(Authority::Holder { .. }));
         // Anyone can buy and be refunded, which is no reason for an agent to pay them unasked.
         let is_refund = matches!(request.ask.purpose, Purpose::Refund { .. } | Purpose::Remedy { .. });
-        if !is_refund && (approved_now || new.and_then(Step::landing).is_some()) {
+        let is_payment = new.is_some_and(|step| step.action.is_none());
+        if is_payment && !is_refund && (approved_now || new.and_then(Step::landing).is_some()) {
             for fact in Facts::of(&request.ask.purpose, transfer).into_all() {
                 self.known.insert(fact.clone());
                 self.writes.facts.insert(fact);

@@ -27,10 +27,11 @@ impl HoldingKey {
     }
 }
 
-pub(super) static HOLDINGS: Table<6> = Table {
-    insert: "INSERT INTO holdings (holder_id, wallet_id, network, symbol, reserved, spent_ever)",
-    on_conflict: "ON CONFLICT (holder_id, wallet_id, network, symbol)
-        DO UPDATE SET reserved = excluded.reserved, spent_ever = excluded.spent_ever",
+pub(super) static HOLDINGS: Table<7> = Table {
+    insert: "INSERT INTO holdings (holder_id, wallet_id, network, symbol, reserved, spent_ever, arriving)",
+    on_conflict:
+        "ON CONFLICT (holder_id, wallet_id, network, symbol) DO UPDATE SET reserved = excluded.reserved,
+        spent_ever = excluded.spent_ever, arriving = excluded.arriving",
 };
 
 pub(crate) async fn load<'a>(
@@ -38,11 +39,11 @@ pub(crate) async fn load<'a>(
     holder: &HolderId,
 ) -> Result<BTreeMap<HoldingKey, Holding>> {
     let query = sql!(
-        "SELECT wallet_id, network, symbol, reserved, spent_ever FROM holdings WHERE holder_id = $1",
+        "SELECT wallet_id, network, symbol, reserved, spent_ever, arriving FROM holdings WHERE holder_id = $1",
         holder
     );
-    let entry = |(wallet, network, symbol, reserved, spent_ever)| {
-        (HoldingKey { wallet, network, symbol }, Holding { reserved, spent_ever })
+    let entry = |(wallet, network, symbol, reserved, spent_ever, arriving)| {
+        (HoldingKey { wallet, network, symbol }, Holding { reserved, spent_ever, arriving })
     };
     Ok(query.all(conn).await?.into_iter().map(entry).collect())
 }

@@ -24,8 +24,8 @@ mod writes;
 pub(crate) use acquaintances::subject_of;
 pub(crate) use books::{objections, preview, preview_burst};
 pub(crate) use command::{
-    Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Permit, Quote, Sight,
-    Signable,
+    Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Permit, Quote, ReadyMint,
+    Sight, Signable,
 };
 pub(crate) use fold::{ALREADY_ANSWERED, CHANGED_SINCE};
 pub(crate) use lock::Locked;

@@ -47,20 +47,24 @@ impl Outlays {
             else {
                 continue;
             };
+            // What a route costs goes under the seller that it was for.
+            let paid = request.payment().map_or(&step.transfer, |(paid, _)| paid);
             let (agent, payee) =
-                (ask.agent.as_ref().map(ToString::to_string), Payee::of(&ask.purpose, step.transfer.payee));
+                (ask.agent.as_ref().map(ToString::to_string), Payee::of(&ask.purpose, paid.payee));
+            let unnamed = if ask.purpose.is_own_move() { "Swaps and bridges" } else { "" };
             let change = self
                 .0
                 .entry((at.start_of_day(), step.transfer.realm, agent.unwrap_or_default(), payee.to_string()))
                 .or_default();
             let signed = value.millionths().saturating_mul(sign);
             *change = Change {
-                name: ask.purpose.payee_name().unwrap_or_default().to_owned(),
-                payments: change.payments + if step.landing().is_some() { sign } else { 0 },
+                name: ask.purpose.payee_name().unwrap_or(unnamed).to_owned(),
+                payments: change.payments
+                    + if step.landing().is_some() && step.action.is_none() { sign } else { 0 },
                 value: change.value.saturating_add(signed),
                 unasked_value: change.unasked_value.saturating_add(if was_asked { 0 } else { signed }),
                 first_at: change.first_at.or(Some(at)),
-                last: (at, step.value),
+                last: (at, request.steps().last().map_or(step.value, |payment| payment.value)),
             };
         }
     }

@@ -43,7 +43,17 @@ impl Books<'_> {
             code != Code::AccountFrozen && (code.is_in_policy() || code.is_in_pass() || code.is_in_controls())
         };
         let is_refused_at_once = before.is_none() && after.status() == Status::Rejected;
-        let news = if after.paid_undelivered_at().is_some()
+        let news = if after.status() == Status::Partial
+            && before.is_some_and(|before| before.status() != Status::Partial)
+        {
+            Some(News::new(
+                Topic::Undelivered,
+                after.id(),
+                "A payment stopped partway",
+                after.explanation(),
+                page(),
+            ))
+        } else if after.paid_undelivered_at().is_some()
             && before.is_some_and(|before| before.paid_undelivered_at().is_none())
         {
             let body = format!("{payee} took {} from {name} and did not deliver.", after.price(currency));
@@ -80,7 +90,11 @@ impl Books<'_> {
         let windows =
             [(usage.day, agent.policy.per_day, "24 hours"), (usage.month, agent.policy.per_month, "30 days")];
         let crossed = windows.into_iter().find(|(used, limit, _)| {
-            is_past(*used, *limit) && !is_past(used.left_after(step.counted().total()), *limit)
+            is_past(*used, *limit)
+                && !is_past(
+                    used.left_after(request.steps().iter().map(|step| step.counted().total()).sum()),
+                    *limit,
+                )
         });
         Ok(crossed.map(|(used, limit, window)| {
             let body = format!(
@@ -102,6 +116,9 @@ impl Books<'_> {
     /// Call it once an agent's payment to `candidate` has been reserved.
     pub(super) fn note_balance(&mut self, candidate: &Candidate) {
         let (transfer, Ok(sight)) = (&candidate.terms.transfer, &candidate.sight) else { return };
+        if candidate.terms.route.is_some() {
+            return;
+        }
         let key = HoldingKey::of(transfer, &transfer.amount.symbol);
         let left = self.holdings.get(&key).copied().unwrap_or_default().cover(sight.balance);
         if left < Units(transfer.amount.units.0.saturating_mul(LOW_PAYMENTS)) {

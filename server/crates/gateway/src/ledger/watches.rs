@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use purser_domain::request::{Step, StepState};
+use purser_domain::{
+    request::{Step, StepState},
+    time::Timestamp,
+};
 
 use super::books::Books;
 use crate::{
@@ -13,7 +16,8 @@ use crate::{
 
 static WATCHES: Table<11> = Table {
     insert: "INSERT INTO watches (claim, network, holder_id, request_id, step, payer, symbol, from_block, expires_at, landed_block, landed_hash)",
-    on_conflict: "ON CONFLICT (claim, request_id) DO UPDATE SET landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
+    on_conflict: "ON CONFLICT (claim, request_id) DO UPDATE SET step = excluded.step,
+        landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
 };
 static TRANSACTIONS: Table<8> = Table {
     insert: "INSERT INTO transactions (request_id, step, holder_id, network, payer, nonce, landed_block, landed_hash)",
@@ -68,6 +72,15 @@ impl Books<'_> {
                     .map(|claim| (claim.as_str(), signed.claimed_until)),
             );
         }
+        for allowance in &self.writes.allowances {
+            if self.claims.contains(allowance) {
+                claims.insert(allowance, Timestamp::NEVER);
+            } else {
+                sql!("DELETE FROM claims WHERE holder_id = $1 AND claim = $2", holder, allowance.as_str())
+                    .execute(tx)
+                    .await?;
+            }
+        }
         let mut rows = CLAIMS.rows();
         claims.into_iter().for_each(|(claim, until)| rows.push(params![holder, claim, until]));
         rows.insert(tx).await?;
@@ -120,6 +133,12 @@ impl Books<'_> {
             let is_final = is_final(step);
             if step.state == StepState::Signed {
                 networks.insert(transfer.network.to_string());
+            }
+            // A mint that is tried again moves the later steps along, so the row at this index may be another's.
+            if self.requests.get(id).is_some_and(|request| request.route().is_some()) {
+                sql!("DELETE FROM transactions WHERE request_id = $1 AND step = $2", id, index)
+                    .execute(tx)
+                    .await?;
             }
             match (step.authorization(), step.transactions().next()) {
                 (Some(signed), _) if is_final => dead.push(signed.nonce),

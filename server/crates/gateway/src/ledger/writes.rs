@@ -62,6 +62,8 @@ pub(super) struct Writes {
     pub leases: BTreeSet<LeaseId>,
     pub lease_grants: BTreeMap<LeaseId, String>,
     pub nonces: BTreeSet<AccountKey>,
+    /// Each allowance that was taken or given back.
+    pub allowances: BTreeSet<String>,
     pub revoked: Vec<AgentId>,
     pub events: Vec<String>,
 }
@@ -185,7 +187,8 @@ impl Books<'_> {
                 &key.network,
                 key.symbol.as_str(),
                 holding.reserved,
-                holding.spent_ever
+                holding.spent_ever,
+                holding.arriving
             ]);
         }
         holdings.insert(tx).await?;

@@ -29,6 +29,8 @@ pub struct AssetBalance {
     pub amount: Amount,
     /// Promised to payments that have not settled.
     pub held: Amount,
+    /// On its way over a bridge.
+    pub arriving: Amount,
     pub value: Option<Micros>,
 }
 
@@ -93,6 +95,7 @@ async fn read<'a>(
                             realm,
                             amount,
                             held: asset.amount(holding.reserved),
+                            arriving: asset.amount(holding.arriving),
                             value,
                         })
                     }

@@ -11,7 +11,9 @@ use purser_domain::{
     address::Address,
     budget::Balance,
     ids::{HolderId, WalletId},
+    money::Amount,
     network::{Asset, Network, NetworkId, Networks},
+    terms::Transfer,
     time::{HOUR, MINUTE, Timestamp},
 };
 
@@ -35,6 +37,20 @@ pub(crate) struct Owner {
     pub holder: HolderId,
     pub wallet: WalletId,
     pub address: Address,
+}
+
+impl Owner {
+    pub fn transfer(&self, network: &Network, payee: Address, amount: Amount) -> Transfer {
+        Transfer {
+            wallet: self.wallet.clone(),
+            network: network.id.clone(),
+            realm: network.realm,
+            payer: self.address,
+            payee,
+            amount,
+            escrow: None,
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use parking_lot::Mutex;
 use purser_domain::{
-    money::Currency,
-    network::{Asset, Realm},
+    money::{Amount, Currency, Micros},
+    network::{Asset, NetworkId, Realm},
     price::{Dollars, Price},
     time::{MINUTE, Timestamp},
 };
@@ -35,6 +35,16 @@ impl Core {
             asset: self.dollars(asset.priced_as, realm).await?,
             currency: self.dollars(currency.code(), realm).await?,
         })
+    }
+
+    pub(crate) async fn value(
+        &self,
+        network: &NetworkId,
+        amount: &Amount,
+        currency: Currency,
+    ) -> Option<Micros> {
+        let network = self.settings.networks.get(network)?;
+        Some(self.price(network.asset(&amount.symbol)?, network.realm, currency).await?.value(amount))
     }
 
     async fn dollars(&self, unit: &'static str, realm: Realm) -> Option<Dollars> {

@@ -2,6 +2,7 @@
 
 mod client;
 mod guard;
+mod service;
 
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ pub use client::GuardedClient;
 pub use guard::PrivateAccess;
 pub(crate) use guard::is_loopback;
 use http::{HeaderMap, Method, StatusCode};
+pub(crate) use service::ServiceCall;
 use url::Url;
 
 #[derive(Clone, Copy, Debug)]

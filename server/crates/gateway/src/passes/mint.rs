@@ -129,13 +129,19 @@ impl KeyHandle {
         let (core, holder, transfer) =
             (&self.core, &self.agent.holder, self.transfer(merchant, units).await?);
         let price = core.price(merchant.usdc(&core.settings)?, self.pass.realm, holder.currency).await;
-        let terms = Terms { value: price.map(|price| price.value(&transfer.amount)), transfer, fee: None };
+        let terms = Terms {
+            value: price.map(|price| price.value(&transfer.amount)),
+            transfer,
+            fee: None,
+            route: None,
+        };
         let sight = Ok(Sight {
             balance: Balance { units: Units(u128::MAX), spent_before: Units::ZERO },
             gas: None,
             block: 0,
         });
-        let candidate = Candidate { terms, prices: [price, None], sight, signable: None };
+        let candidate =
+            Candidate { route_balances: Vec::new(), terms, prices: [price, None], sight, signable: None };
         let decisions =
             ledger::preview(core, &holder.id, &self.ask(merchant, "".into(), ""), &[candidate]).await?;
         let refusal = decisions.iter().find(|decision| decision.verdict == Verdict::Refuse);

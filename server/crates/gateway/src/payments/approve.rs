@@ -130,6 +130,6 @@ impl HolderHandle {
 
     /// The same terms, at today's prices and balances.
     pub(super) async fn candidate(&self, terms: &Terms, is_fresh: bool) -> Result<Candidate> {
-        Candidate::read(&self.core, &self.holder, terms.transfer.clone(), terms.fee.clone(), is_fresh).await
+        Candidate::read_terms(&self.core, &self.holder, terms, is_fresh).await
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     gateway::Core,
     jobs::Next,
     ledger::{Change, Outcome, Permit, requests},
-    transfers,
+    routes, transfers,
 };
 
 pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, id: &RequestId) -> Result<Next> {
@@ -27,6 +27,14 @@ pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, id: &RequestId) -
     let request = match (request.status(), request.ask.purpose.site()) {
         _ if request.wake_at().is_none() => request,
         (Status::PendingApproval, _) => core.change(holder, id, Change::Lapse).await?.into_request()?,
+        // The seller is asked again before any money is swapped for it.
+        (Status::Approved, Some(_)) if request.route().is_some() => {
+            let checked = purchase(core, holder, request).await?;
+            let is_due =
+                checked.current_leg().is_some() && checked.wake_at().is_some_and(|at| at <= core.now());
+            if is_due { routes::drive(core, holder, &checked).await? } else { checked }
+        }
+        _ if request.current_leg().is_some() => routes::drive(core, holder, &request).await?,
         (_, None) => transfers::drive(core, holder, &request).await?,
         _ => purchase(core, holder, request).await?,
     };

@@ -81,8 +81,21 @@ impl AgentHandle {
             (self.buyer(source, call).await?, self.ask_to_buy(call, source, "inspection", None)?);
         let challenge = Challenge { offers, ..Challenge::default() };
         let quote = buyer.quote(&ask, &challenge, false).await?;
+        let (offered, quote) = (quote.candidates.len(), self.with_funding(&ask, quote).await?);
         let decisions = ledger::preview(&self.core, &self.agent.holder.id, &ask, &quote.candidates).await?;
-        let mut judged = quote.candidates.into_iter().map(|candidate| candidate.terms).zip(decisions);
+        let mut judged: Vec<_> =
+            quote.candidates.into_iter().map(|candidate| candidate.terms).zip(decisions).collect();
+        // An offer that the wallet is short of is judged by the best route to it.
+        for routed in judged.split_off(offered) {
+            let is_bettered = |(terms, decision): &&mut (Terms, Decision)| {
+                terms.transfer == routed.0.transfer
+                    && (routed.1.verdict, routed.0.total()) < (decision.verdict, terms.total())
+            };
+            if let Some(plain) = judged.iter_mut().find(is_bettered) {
+                *plain = routed;
+            }
+        }
+        let mut judged = judged.into_iter();
         let inspect = |offer: Offer| {
             let (terms, decision) = match buyer.payable(&ask, &offer) {
                 Ok(_) => judged.next().map(|(terms, decision)| (Some(terms), decision))?,

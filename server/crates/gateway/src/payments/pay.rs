@@ -94,14 +94,19 @@ impl AgentHandle {
         opening.ask.description.clone_from(&challenge.description);
         opening.sealed_call = purchase.call.seal(&core.vault, &opening.ask.id)?;
         let ask = opening.ask.clone();
-        let report =
-            match core.open(holder, opening, |is_fresh| buyer.quote(&ask, &challenge, is_fresh)).await? {
-                Outcome::Signed(permit) => match self.deliver_inline(permit, &purchase.call).await? {
-                    Some(report) if report.request.is_answered() => report,
-                    _ => self.status(Lookup::Id(ask.id), wait()).await?,
-                },
-                outcome => self.follow(outcome.into_request()?, wait()).await?,
-            };
+        // Fresh balances are asked for only when the cached ones fell short.
+        let (buyer, asked, challenge) = (&buyer, &ask, &challenge);
+        let quote = |is_fresh| async move {
+            let quote = buyer.quote(asked, challenge, is_fresh).await?;
+            if is_fresh { Box::pin(self.with_funding(asked, quote)).await } else { Ok(quote) }
+        };
+        let report = match core.open(holder, opening, quote).await? {
+            Outcome::Signed(permit) => match self.deliver_inline(permit, &purchase.call).await? {
+                Some(report) if report.request.is_answered() => report,
+                _ => self.status(Lookup::Id(ask.id), wait()).await?,
+            },
+            outcome => self.follow(outcome.into_request()?, wait()).await?,
+        };
         Ok(Paid::Request(Box::new(report)))
     }
 

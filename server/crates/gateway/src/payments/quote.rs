@@ -151,15 +151,9 @@ impl Buyer<'_> {
         is_fresh: bool,
     ) -> Result<Candidate> {
         let network = self.core.settings.networks.get(&payable.network).ok_or(Error::NotFound("network"))?;
-        let owner = self.wallet.owner(network);
         let transfer = Transfer {
-            wallet: owner.wallet,
-            network: network.id.clone(),
-            realm: network.realm,
-            payer: owner.address,
-            payee: payable.payee,
-            amount: payable.amount.clone(),
             escrow: payable.lock().map(|lock| Box::new(lock.terms.clone())),
+            ..self.wallet.owner(network).transfer(network, payable.payee, payable.amount.clone())
         };
         if !network.family.is_evm() {
             if earlier.iter().filter(|other| other.terms.transfer.payer.evm().is_none()).count()
@@ -186,7 +180,7 @@ impl Buyer<'_> {
             }
             return Ok(candidate);
         }
-        let terms = Terms { transfer, value: None, fee: None };
+        let terms = Terms::new(transfer, None, None);
         let candidate = match earlier.iter().find_map(|other| other.for_sibling(&terms)) {
             Some(candidate) => candidate,
             None => Candidate::read(self.core, &self.agent.holder, terms.transfer, None, is_fresh).await?,

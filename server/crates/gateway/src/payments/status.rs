@@ -61,7 +61,7 @@ impl AgentHandle {
         .await
     }
 
-    pub(super) async fn follow(&self, mut request: Request, wait: Duration) -> Result<Report> {
+    pub(crate) async fn follow(&self, mut request: Request, wait: Duration) -> Result<Report> {
         if !request.is_answered() && !wait.is_zero() {
             let deadline = Instant::now() + wait.min(MAX_WAIT);
             let mut changes = self.core.wakeups.listen(request.id().as_str());

@@ -5,6 +5,7 @@ use std::time::Duration;
 use purser_domain::{
     ids::{HolderId, RequestId},
     money::Micros,
+    policy::Protocol,
     request::Request,
     sha256,
     time::{DAY, MINUTE, Timestamp},
@@ -118,6 +119,12 @@ async fn question(
     let action = match (purpose.payee_name(), purpose.merchant()) {
         (Some(name), Some(_)) => format!("pay the merchant “{name}”"),
         (Some(site), None) => format!("pay {site}"),
+        _ if purpose.is_own_move() => if purpose.protocol() == Protocol::Swap {
+            "swap one coin for another"
+        } else {
+            "move money to another network"
+        }
+        .to_owned(),
         _ if purpose.is_withdrawal() => "refund a buyer".to_owned(),
         _ => format!("send money to {}", address()),
     };

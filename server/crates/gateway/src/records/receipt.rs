@@ -100,7 +100,7 @@ async fn allowed_by(core: &Core, holder: &Holder, request: &Request) -> Result<A
 
 /// `None` until the request has settled.
 async fn issue(core: &Core, holder: &Holder, request: &Request) -> Result<Option<Value>> {
-    let (Some(landing), Some(step), Some((_, value))) =
+    let (Some(landing), Some(step), Some((transfer, value))) =
         (request.landing(), request.steps().last(), request.payment())
     else {
         return Ok(None);
@@ -111,7 +111,12 @@ async fn issue(core: &Core, holder: &Holder, request: &Request) -> Result<Option
         request_id: request.id().clone(),
         agent_id: request.ask.agent.clone(),
         purpose: request.ask.purpose.clone(),
-        terms: Terms { transfer: step.transfer.clone(), value, fee: step.fee.clone() },
+        terms: Terms {
+            transfer: transfer.clone(),
+            value,
+            fee: request.fee().map(|(fee, _)| fee.clone()),
+            route: request.route().cloned(),
+        },
         currency: holder.currency,
         allowed_by: allowed_by(core, holder, request).await?,
         transaction: landing.transaction.clone(),

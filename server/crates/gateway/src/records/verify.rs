@@ -32,6 +32,10 @@ pub fn verify_receipt(json: &[u8], content: Option<&[u8]>) -> Result<Vec<String>
         ),
         authority(&receipt)?,
     ];
+    let legs = receipt.terms.legs().iter();
+    findings.extend(
+        legs.map(|leg| format!("On the way: {}.", leg.action.describe(&leg.transfer, catalogue::networks()))),
+    );
     match (content, receipt.content_sha256) {
         (Some(content), Some(hash)) if sha256(content) == hash => {
             findings.push("The content is what was delivered.".into())
@@ -62,7 +66,9 @@ fn authority(receipt: &Receipt) -> Result<String, String> {
             let is_same = (&approval.request, &approval.agent, &approval.purpose)
                 == (&receipt.request_id, &receipt.agent_id, purpose);
             (
-                is_same && terms.transfer.is_within(&approval.terms.transfer),
+                is_same
+                    && terms.transfer.is_within(&approval.terms.transfer)
+                    && terms.route == approval.terms.route,
                 format!("The holder approved these terms {}.", proof(receipt, approved)?),
             )
         }
@@ -99,7 +105,8 @@ fn policy_allows(policy: &Policy, receipt: &Receipt) -> bool {
     };
     let most = policy.ask_above.map_or(policy.per_payment, |threshold| threshold.min(policy.per_payment));
     policy.mode == Mode::Autonomous
-        && mandate.objections(&receipt.purpose, &receipt.terms.transfer).is_empty()
+        && receipt.terms.route.is_none()
+        && mandate.objections(&receipt.purpose, &receipt.terms).is_empty()
         && receipt.terms.total().is_some_and(|value| value <= most)
 }
 

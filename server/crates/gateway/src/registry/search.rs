@@ -1,19 +1,13 @@
 //! Searches a registry service's index. Nothing that it says is checked here.
 
-use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use purser_domain::{network::Realm, sanitize};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{
-    AgentHandle, Error, Result,
-    outbound::{Bounds, Outgoing},
-    secrets::Token,
-};
+use crate::{AgentHandle, Error, Result, outbound::ServiceCall, secrets::Token};
 
 const MAX_QUERY_CHARS: usize = 120;
 const MAX_RESULTS: u32 = 50;
-const BOUNDS: Bounds = Bounds { body_bytes: 1024 * 1024, ..Bounds::PROBE };
 
 #[derive(Clone, Debug)]
 pub struct RegistrySettings {
@@ -91,31 +85,18 @@ impl AgentHandle {
         ];
         let body = Value::from_iter(fields.into_iter().chain(query.map(|query| ("query", query.into()))));
         let path = if query.is_some() { "/api/v1/registry-entry-search/" } else { "/api/v1/registry-entry/" };
-        let headers = HeaderMap::from_iter([
-            (header::CONTENT_TYPE, HeaderValue::from_static("application/json")),
-            (
-                HeaderName::from_static("token"),
-                HeaderValue::try_from(service.token.expose()).map_err(Error::internal)?,
-            ),
-        ]);
-        let call = Outgoing {
-            method: Method::POST,
-            url: service.url.join(path).map_err(Error::internal)?,
-            headers,
-            body: Some(body.to_string().into()),
-            bounds: BOUNDS,
+        let call = ServiceCall {
+            url: service.url.join(path).map_err(Error::internal)?.into(),
+            key: Some(("token", &service.token)),
+            body: Some(body),
         };
-
-        let failed = |why: &dyn std::fmt::Display| Error::Unavailable(format!("The registry service {why}."));
-        let answer = self.core.transport.send(call).await.map_err(|error| failed(&error))?;
-        if !answer.status.is_success() {
-            return Err(failed(&format!("answered {}", answer.status.as_u16())));
-        }
-        let found: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+        let failed = |why: &str| Error::Unavailable(format!("The registry service {why}."));
+        let found: Value =
+            call.send(&*self.core.transport).await.map_err(|why| failed(&why))?.unwrap_or_default();
         let entries = found
             .pointer("/data/entries")
             .and_then(Value::as_array)
-            .ok_or_else(|| failed(&"gave an answer that could not be read"))?;
+            .ok_or_else(|| failed("did not understand the search"))?;
         Ok(entries.iter().take(search.limit as usize).map(listing).collect())
     }
 }

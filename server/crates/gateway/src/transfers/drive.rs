@@ -8,9 +8,9 @@ use purser_domain::{
 };
 
 use crate::{
-    Error, Result,
+    Result,
     gateway::Core,
-    ledger::{Change, Outlook},
+    ledger::{Change, Outlook, ReadyMint},
     networks::unavailable,
 };
 
@@ -21,17 +21,25 @@ pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
     if request.is_relayed() {
         return super::relayed::drive(core, holder, request).await;
     }
-    let (id, transfer) = (
-        request.id(),
-        &request.steps().first().ok_or_else(|| Error::internal("a transfer has no step"))?.transfer,
-    );
-    let problem = |reason| match request.status() {
-        Status::Approved => Change::Postpone(reason),
-        _ => Change::Broadcast(Some(reason)),
-    };
+    transact(core, holder, request, None).await
+}
+
+/// Takes the request's current step, which is a transaction on an EVM network, as far as it can go now.
+pub(crate) async fn transact(
+    core: &Arc<Core>,
+    holder: &HolderId,
+    request: &Request,
+    mint: Option<ReadyMint>,
+) -> Result<Request> {
+    let Some((index, step)) = request.current() else { return Ok(request.clone()) };
+    let (id, transfer, is_unsigned) = (request.id(), &step.transfer, step.state == StepState::Reserved);
+    let problem =
+        |reason| if is_unsigned { Change::Postpone(reason) } else { Change::Broadcast(Some(reason)) };
     let wallet = core.open_wallet(holder, &transfer.wallet).await?;
-    let change = match core.monitors.outlook(core, transfer, request.status() == Status::Approved).await {
-        Ok((market, sent_count, block)) => Change::Transact(Outlook { market, sent_count, block, wallet }),
+    let change = match core.monitors.outlook(core, transfer, is_unsigned && !step.is_mint()).await {
+        Ok((market, sent_count, block)) => {
+            Change::Transact(Outlook { step: index, mint, market, sent_count, block, wallet })
+        }
         Err(reason) => return core.change(holder, id, problem(reason)).await?.into_request(),
     };
     let request = core.change(holder, id, change).await?.into_request()?;
@@ -39,7 +47,7 @@ pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
     // Only bytes that are on disk leave.
     let latest = request
         .steps()
-        .first()
+        .get(index)
         .filter(|step| step.state == StepState::Signed)
         .and_then(|step| step.transactions().next_back());
     let (Some(latest), Some(monitor)) = (latest, core.monitors.get(&transfer.network)) else {

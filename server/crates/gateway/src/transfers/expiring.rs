@@ -115,8 +115,12 @@ pub(super) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
             core.change(holder, id, Change::Proceed(Quote::only(candidate, false))).await?.into_request()?;
     }
 
-    // Only bytes that are on disk leave.
-    let step = request.steps().first().filter(|step| step.state == StepState::Signed);
+    broadcast(core, holder, request).await
+}
+
+/// Sends the request's current step, if it is signed. Only bytes that are on disk leave.
+pub(crate) async fn broadcast(core: &Arc<Core>, holder: &HolderId, request: Request) -> Result<Request> {
+    let step = request.current().map(|(_, step)| step).filter(|step| step.state == StepState::Signed);
     let Some((signed, monitor)) =
         step.and_then(|step| step.expiring().zip(core.monitors.get(&step.transfer.network)))
     else {
@@ -138,5 +142,5 @@ pub(super) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
                 .map(|error| unavailable(&monitor.network, &error))
         }
     };
-    core.change(holder, id, Change::Broadcast(problem)).await?.into_request()
+    core.change(holder, request.id(), Change::Broadcast(problem)).await?.into_request()
 }

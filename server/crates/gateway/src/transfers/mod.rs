@@ -7,8 +7,9 @@ pub(crate) mod relayed;
 mod send;
 mod withdraw;
 
-pub(crate) use drive::drive;
-pub(crate) use expiring::Drafting;
+pub(crate) use drive::{drive, transact};
+pub(crate) use expiring::{Drafting, broadcast};
 pub use order::Order;
+pub(crate) use order::{asset_called, positive_amount};
 pub(crate) use order::{quote, recipient};
 pub use send::Sending;

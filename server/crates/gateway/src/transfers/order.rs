@@ -6,7 +6,7 @@ use purser_domain::{
     address::Address,
     decimal,
     gas::{Fee, PLAIN_GAS},
-    money::Units,
+    money::{Amount, Units},
     network::{Asset, Network},
     reason::Code,
     request::Ask,
@@ -55,38 +55,34 @@ pub struct Order {
     pub amount: String,
 }
 
-impl Order {
-    pub(super) fn asset_on<'n>(&self, network: &'n Network) -> Result<&'n Asset> {
-        network.asset(&self.asset).ok_or_else(|| {
-            let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
-            Error::Invalid(format!(
-                "{} has no asset “{}”. It has: {}.",
-                network.name,
-                sanitize::line(&self.asset, 20),
-                symbols.join(", ")
-            ))
-        })
-    }
+pub(crate) fn asset_called<'n>(typed: &str, network: &'n Network) -> Result<&'n Asset> {
+    network.asset(typed).ok_or_else(|| {
+        let symbols: Vec<_> = network.assets.iter().map(|asset| asset.symbol).collect();
+        Error::Invalid(format!(
+            "{} has no asset “{}”. It has: {}.",
+            network.name,
+            sanitize::line(typed, 20),
+            symbols.join(", ")
+        ))
+    })
+}
 
+pub(crate) fn positive_amount(typed: &str, asset: &Asset) -> Result<Amount> {
+    let units = decimal::parse(&decimal::without_unit(typed, asset.symbol), asset.decimals);
+    match units.map_err(|why| Error::Invalid(format!("amount: {why}.")))? {
+        0 => Err(Error::invalid("amount must be more than zero.")),
+        units => Ok(asset.amount(Units(units))),
+    }
+}
+
+impl Order {
     pub(super) fn transfer(&self, owner: &Owner, network: &Network) -> Result<Transfer> {
-        let asset = self.asset_on(network)?;
+        let asset = asset_called(&self.asset, network)?;
         let payee = recipient(&self.to, network)?;
         if payee == owner.address {
             return Err(Error::invalid("That is this wallet's own address."));
         }
-        let units = decimal::parse(&decimal::without_unit(&self.amount, asset.symbol), asset.decimals);
-        match units.map_err(|why| Error::Invalid(format!("amount: {why}.")))? {
-            0 => Err(Error::invalid("amount must be more than zero.")),
-            units => Ok(Transfer {
-                wallet: owner.wallet.clone(),
-                network: network.id.clone(),
-                realm: network.realm,
-                payer: owner.address,
-                payee,
-                amount: asset.amount(Units(units)),
-                escrow: None,
-            }),
-        }
+        Ok(owner.transfer(network, payee, positive_amount(&self.amount, asset)?))
     }
 }
 

@@ -8,6 +8,7 @@ use purser_domain::{
     policy::{self, Controls, Cover, Decision, Mandate, Policy, Situation, Verdict},
     reason::Code,
     request::{Ask, Authority, Request},
+    terms::{Terms, Transfer},
 };
 
 use crate::{
@@ -68,10 +69,19 @@ impl Books<'_> {
         stored: Option<&Request>,
     ) -> Result<Situation<'_>> {
         let (terms, transfer) = (&candidate.terms, &candidate.terms.transfer);
-        let cover = |symbol: &str, balance: Balance| {
+        let cover_at = |transfer: &Transfer, symbol: &str, balance: Balance| {
             let holding = self.holdings.get(&HoldingKey::of(transfer, symbol)).copied().unwrap_or_default();
             Cover { free: holding.cover(balance), reserved: holding.reserved }
         };
+        let cover = |symbol, balance| cover_at(transfer, symbol, balance);
+        let needs = terms.needs();
+        if candidate.sight.is_ok() && needs.len() != candidate.route_balances.len() {
+            return Err(Error::internal("a route's balances were not read"));
+        }
+        let route_funds = needs
+            .iter()
+            .zip(&candidate.route_balances)
+            .map(|(need, balance)| cover_at(&need.transfer, &need.transfer.amount.symbol, *balance));
         let funds = candidate.sight.clone().map(|sight| {
             let gas = terms.fee.as_ref().zip(sight.gas).map(|(fee, gas)| cover(&fee.most.symbol, gas));
             [cover(&transfer.amount.symbol, sight.balance), gas.unwrap_or_default()]
@@ -85,6 +95,7 @@ impl Books<'_> {
             holder_usage: usage(self.holder.id.as_str())?,
             waiting: self.waiting.get(&ask.agent).map_or(0, |count| count.saturating_sub(is_waiting.into())),
             funds,
+            route_funds: route_funds.collect(),
             leases: self.leases.values().filter(|lease| Some(&lease.agent) == ask.agent.as_ref()).collect(),
             familiarity: Facts::of(&ask.purpose, transfer).familiarity(&self.known),
             max_value: ask.max_value,
@@ -105,7 +116,13 @@ impl Books<'_> {
             quote.candidates.iter().map(|candidate| Ok((candidate, self.judge(ask, candidate, stored)?)));
         Ok(judged.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(|(candidate, decision)| {
             let broken = if decision.verdict == Verdict::Refuse { decision.reasons.len() } else { 0 };
-            (decision.verdict, broken, candidate.terms.value)
+            let Terms { value, route, .. } = &candidate.terms;
+            (
+                decision.verdict,
+                route.is_some(),
+                broken,
+                route.as_ref().map_or(*value, |_| candidate.terms.total()),
+            )
         }))
     }
 

@@ -5,6 +5,7 @@ mod judging;
 mod observing;
 mod opening;
 mod signing;
+mod transacting;
 
 pub(crate) use approving::{ALREADY_ANSWERED, CHANGED_SINCE};
 use purser_domain::{
@@ -55,6 +56,8 @@ impl Books<'_> {
             Change::Approve(approving) => return self.approve(request, *approving),
             Change::Proceed(quote) => return self.proceed(request, &quote),
             Change::Transact(outlook) => return self.transact(request, &outlook),
+            Change::SignLeg(step, candidate) => return self.sign_leg(request, step, &candidate),
+            Change::Falter(step, reason) => request.falter(step, reason, self.now),
             Change::Decline(_) if request.expires_at().is_none() => return Err(ALREADY_ANSWERED),
             Change::Decline(note) => {
                 let note = note.map(|note| format!(" Their note: “{note}”")).unwrap_or_default();
@@ -91,7 +94,9 @@ impl Books<'_> {
                 response = received;
                 request.answer(answer, self.now)
             }
-            Change::Broadcast(problem) => request.note_broadcast(0, problem, self.now),
+            Change::Broadcast(problem) => {
+                request.note_broadcast(request.current().map_or(0, |(index, _)| index), problem, self.now)
+            }
             Change::Escrow(escrow) => Ok(self.note_escrow(&mut request, escrow)?),
             Change::Observed(step, observation) => self.observe(&mut request, step, observation),
         };

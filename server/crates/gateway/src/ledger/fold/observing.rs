@@ -67,6 +67,9 @@ impl Books<'_> {
                     failure_fee.is_none(),
                 )
             }
+            Observation::MintedElsewhere(block) => {
+                request.minted_elsewhere(index, (block.number, block.hash), self.now)
+            }
             Observation::Dead => request.release(index),
             Observation::Reorganised(block_hash) => request.reopen(index, block_hash, self.now),
         }

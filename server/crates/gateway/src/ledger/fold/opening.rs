@@ -32,15 +32,21 @@ impl Books<'_> {
         let Some(quote) = quote else { return Ok(Outcome::Nothing) };
 
         let id = ask.id.clone();
-        let is_short = |decision: &Decision| {
-            decision
-                .reasons
-                .iter()
-                .any(|reason| matches!(reason.code, Code::InsufficientFunds | Code::InsufficientGas))
+        let is_short = |candidate: &Candidate| {
+            let reasons = self.judge(&ask, candidate, None).into_iter().flat_map(|decision| decision.reasons);
+            reasons
+                .map(|reason| reason.code)
+                .any(|code| matches!(code, Code::InsufficientFunds | Code::InsufficientGas))
         };
         let (request, chosen) = match self.choose(&ask, &quote, None)? {
             None => (Request::refused(ask, None, quote.unpayable.clone()), None),
-            Some((_, decision)) if !quote.is_fresh && is_short(&decision) => return Ok(Outcome::MaybeShort),
+            Some((_, decision))
+                if !quote.is_fresh
+                    && decision.verdict == Verdict::Refuse
+                    && quote.candidates.iter().any(is_short) =>
+            {
+                return Ok(Outcome::MaybeShort);
+            }
             Some((candidate, decision)) => (self.decided(ask, candidate, decision)?, Some(candidate)),
         };
         match &errand {

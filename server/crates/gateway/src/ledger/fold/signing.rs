@@ -2,35 +2,27 @@
 
 use std::time::Duration;
 
-use purser_chains::{
-    evm::transaction::{self, Unsigned},
-    expiring::Signing,
-};
+use purser_chains::expiring::Signing;
 use purser_domain::{
-    audit::Event,
-    gas::Bid,
     money::Units,
     policy::{Decision, Verdict},
     reason::{Code, Reason},
-    request::{
-        Attempt, Authorization, Ending, Expiring, Instrument, Request, Status, StepState, Transaction,
-    },
+    request::{Attempt, Authorization, Ending, Expiring, Instrument, Request, Status, StepState},
+    route::Action,
     time::Timestamp,
 };
 
 use crate::{
     Error, Result,
-    ledger::{Candidate, Outcome, Outlook, Quote, books::Books},
+    ledger::{Candidate, Outcome, Quote, books::Books},
 };
 
-/// A transaction that has waited this long for a block is offered again at a higher price.
-const SLOW_AFTER: Duration = Duration::from_secs(30);
 const REMEDY_LIFE: Duration = Duration::from_secs(600);
 
 impl Books<'_> {
-    fn signature_life(&self, request: &Request) -> Result<Duration> {
-        // An agent that could shorten this could make its holder's dispute miss every block.
-        if request.ask.purpose.is_remedy() {
+    pub(super) fn signature_life(&self, request: &Request) -> Result<Duration> {
+        // An agent that could shorten this could make a dispute or a mint miss every block.
+        if request.ask.purpose.is_remedy() || request.current().is_some_and(|(_, step)| step.is_mint()) {
             return Ok(REMEDY_LIFE);
         }
 
@@ -41,17 +33,24 @@ impl Books<'_> {
 
     pub(crate) fn objections(&self, request: &Request) -> Result<Vec<Reason>> {
         let terms = request.terms().ok_or_else(|| Error::internal("an authorized request has no terms"))?;
-        Ok(self.mandate(&request.ask)?.objections(&request.ask.purpose, &terms.transfer))
+        let mut objections = self.mandate(&request.ask)?.objections(&request.ask.purpose, terms);
+        let has_swap_left = request
+            .steps()
+            .iter()
+            .any(|step| step.is_open() && matches!(step.action, Some(Action::Swap { .. })));
+        objections.retain(|objection| objection.code != Code::SlippageLimit || has_swap_left);
+        Ok(objections)
     }
 
     /// Ends an approved request that is too old, or whose agent no longer stands. Returns whether it did.
-    fn turn_away(&self, request: &mut Request) -> Result<bool> {
+    /// A mint is never turned away.
+    pub(super) fn turn_away(&self, request: &mut Request) -> Result<bool> {
         if request.lapse(self.now).is_ok() {
             return Ok(true);
         }
         let objections = self.objections(request)?;
         let ending = if self.mandate(&request.ask)?.revoked { Ending::Cancelled } else { Ending::Rejected };
-        Ok(!objections.is_empty() && request.close(ending, objections).is_ok())
+        Ok(!objections.is_empty() && request.stop(ending, objections).is_ok())
     }
 
     pub(super) fn sign(&self, request: &mut Request, candidate: &Candidate) -> Result<()> {
@@ -64,10 +63,11 @@ impl Books<'_> {
                 Code::InsufficientFunds.because("The wallet no longer holds enough for this payment.");
             return request.postpone(reason, self.now).map_err(Error::internal);
         };
+        let (index, step) = request.current().ok_or_else(|| Error::internal("no step is open"))?;
+        let most_cost = step.fee.as_ref().map_or(Units::ZERO, |fee| fee.most.units);
         let lifetime = Duration::from_secs(signable.timeout_seconds).min(self.signature_life(request)?);
         let instrument = match signable.draft.as_deref() {
             Some((unsigned, wallet)) => {
-                let most_cost = request.fee().map_or(Units::ZERO, |(fee, _)| fee.most.units);
                 let signing = Signing {
                     keys: &wallet.keys,
                     transfer: &candidate.terms.transfer,
@@ -90,13 +90,35 @@ impl Books<'_> {
             }),
         };
         request
-            .sign(0, &candidate.terms, Attempt { from_block: sight.block, instrument }, self.now)
+            .sign(index, &candidate.terms, Attempt { from_block: sight.block, instrument }, self.now)
             .map_err(Error::internal)
     }
 
+    pub(super) fn sign_leg(
+        &mut self,
+        mut request: Request,
+        step: usize,
+        candidate: &Candidate,
+    ) -> Result<Outcome> {
+        if request.current_leg().is_none_or(|(index, leg)| index != step || leg.state != StepState::Reserved)
+        {
+            return self.current(request.id());
+        }
+        if !self.turn_away(&mut request)? {
+            self.sign(&mut request, candidate)?;
+        }
+        self.store(request)
+    }
+
     /// Signs for an approved purchase if the seller still offers what was approved.
+    /// If a route comes first, this only checks the offer before that starts.
     pub(super) fn proceed(&mut self, mut request: Request, quote: &Quote) -> Result<Outcome> {
-        let Some(approved) = request.terms().filter(|_| request.status() == Status::Approved).cloned() else {
+        let is_payable = request
+            .current()
+            .is_some_and(|(_, step)| step.action.is_none() && step.state == StepState::Reserved);
+        let Some(approved) =
+            request.terms().filter(|_| is_payable || request.status() == Status::Approved).cloned()
+        else {
             return self.current(request.id());
         };
         if !self.turn_away(&mut request)? {
@@ -108,6 +130,7 @@ impl Books<'_> {
                 Some(Candidate { sight: Err(reason), .. }) => {
                     request.postpone(reason.clone(), self.now).map_err(Error::internal)?
                 }
+                Some(_) if !is_payable => {}
                 Some(candidate) => self.sign(&mut request, candidate)?,
                 None => return self.reconsider(request, quote),
             }
@@ -124,7 +147,10 @@ impl Books<'_> {
         let changed = Code::TermsChanged.because(format!(
             "The seller changed its terms after approval; they were {was}. Nothing was paid."
         ));
-        request.close(Ending::Rejected, vec![changed.clone()]).map_err(Error::internal)?;
+        request.stop(Ending::Rejected, vec![changed.clone()]).map_err(Error::internal)?;
+        if request.status() != Status::Rejected {
+            return self.store(request);
+        }
         self.put(request.clone())?;
 
         let with_cause = |reasons| [vec![changed], reasons].concat();
@@ -138,83 +164,5 @@ impl Books<'_> {
             }
         };
         self.store(reconsidered)
-    }
-
-    /// Signs a transfer's first transaction, or replaces one that is slow, late or no longer allowed.
-    pub(super) fn transact(&mut self, mut request: Request, outlook: &Outlook) -> Result<Outcome> {
-        let Some((step, fee)) =
-            request.steps().first().and_then(|step| Some((step.clone(), step.fee.clone()?)))
-        else {
-            return self.current(request.id());
-        };
-        let last = step.transactions().next_back();
-        let (nonce, bid, deadline, why) = match (&step.state, last) {
-            (StepState::Reserved, _) if self.turn_away(&mut request)? => return self.store(request),
-            (StepState::Reserved, _) if !fee.can_meet(outlook.market) => {
-                let reason = Code::FeesRose.because("Network fees have risen past the most that was reserved, so nothing is signed unless they fall.");
-                request.postpone(reason, self.now).map_err(Error::internal)?;
-                return self.store(request);
-            }
-            (StepState::Reserved, _) => {
-                let deadline = self.now + self.signature_life(&request)?;
-                (
-                    self.allocate_nonce(&step.transfer, outlook.sent_count),
-                    fee.first_bid(outlook.market),
-                    deadline,
-                    None,
-                )
-            }
-            (StepState::Signed, Some(last)) => {
-                match self.replacement(&request, last, outlook, |is_empty| {
-                    fee.outbid(last.bid, outlook.market, is_empty)
-                })? {
-                    Some((bid, why)) => (last.nonce, bid, last.deadline, why),
-                    None => {
-                        request.check_later(0, self.now).map_err(Error::internal)?;
-                        return self.store(request);
-                    }
-                }
-            }
-            _ => return self.current(request.id()),
-        };
-        let is_empty = why.is_some() || last.is_some_and(|last| last.is_empty);
-        let network = self
-            .settings
-            .networks
-            .get(&step.transfer.network)
-            .ok_or_else(|| Error::internal("a transfer has no network"))?;
-        let (hash, raw) = transaction::sign(
-            &outlook.wallet.keys,
-            &Unsigned { network, transfer: &step.transfer, fee: &fee, nonce, bid, is_empty },
-        )?;
-        let signed = Transaction { nonce, bid, is_empty, signed_at: self.now, deadline, hash, raw };
-        request.transact(0, outlook.block, signed, why, self.now).map_err(Error::internal)?;
-        self.record(&Event::TransactionSigned { request: request.id(), nonce, hash, is_empty })?;
-        self.store(request)
-    }
-
-    /// The next bid, if one is due and fits. It comes with a reason when the transfer is being recalled.
-    fn replacement(
-        &self,
-        request: &Request,
-        last: &Transaction,
-        outlook: &Outlook,
-        outbid: impl Fn(bool) -> Option<Bid>,
-    ) -> Result<Option<(Bid, Option<Reason>)>> {
-        if outlook.sent_count > last.nonce {
-            return Ok(None);
-        }
-        let cause = match self.objections(request)?.into_iter().next() {
-            _ if last.is_empty => None,
-            Some(objection) => Some(objection.message),
-            None => (self.now >= last.deadline)
-                .then(|| "The network did not take the transfer before its deadline.".to_owned()),
-        };
-        let why = cause.map(|cause| {
-            Code::Recalled
-                .because(format!("An empty transaction was sent to take this transfer's place. {cause}"))
-        });
-        let is_due = why.is_some() || self.now.since(last.signed_at) >= SLOW_AFTER;
-        Ok(outbid(last.is_empty || why.is_some()).filter(|_| is_due).map(|bid| (bid, why)))
     }
 }

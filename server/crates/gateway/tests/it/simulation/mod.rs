@@ -5,6 +5,7 @@
 mod expiring;
 mod model;
 mod moves;
+mod routes;
 mod scheduler;
 
 use std::{

@@ -20,6 +20,8 @@ use purser_domain::{
 };
 use purser_gateway::seams::Clock;
 
+use super::exchange::Leg;
+
 pub const TOKEN_GAS: u64 = 50_000;
 
 /// An authorization whose signature has been checked.
@@ -45,6 +47,7 @@ pub struct Sent {
     pub tip: u128,
     /// What a relayer's transaction collects.
     pub carried: Option<Box<Authorization>>,
+    pub leg: Option<Leg>,
 }
 
 impl Sent {
@@ -54,12 +57,14 @@ impl Sent {
             Ok(call) => (call.to, call.value.to()),
             Err(_) => (transaction.to().unwrap(), 0),
         };
+        let leg = Leg::decode(transaction.input());
         Self {
+            leg,
             hash: *transaction.tx_hash(),
             from: Address::Evm(transaction.recover_signer().unwrap()),
             nonce: transaction.nonce(),
             to: Address::Evm(to),
-            tokens: Units(tokens),
+            tokens: Units(if let Some(Leg::Burn { units }) = leg { units } else { tokens }),
             coins: Units(transaction.value().to()),
             max_fee: transaction.max_fee_per_gas(),
             tip: transaction.max_priority_fee_per_gas().unwrap(),
@@ -92,6 +97,8 @@ pub struct State {
     blocks_ever: u64,
     opening_tokens: BTreeMap<Address, Units>,
     pub opening_coins: Units,
+    /// Set where EURC is apart from USDC. It is then never used up.
+    pub euros: Option<Units>,
     /// Every transaction ever broadcast. Any of them may still be mined, however it was replaced.
     pub broadcast: Vec<Sent>,
     pub market: Market,
@@ -144,11 +151,14 @@ impl State {
             .included(block)
             .filter(|(sent, mined)| sent.from == owner && mined.succeeded)
             .map(|(sent, _)| sent.tokens.0);
-        self.opening_tokens
-            .get(&owner)
-            .copied()
-            .unwrap_or_default()
+        let gained = self.legs(block).map(Leg::proceeds).sum::<u128>();
+        Units(self.opening_tokens.get(&owner).map_or(0, |opening| opening.0) + gained)
             .saturating_sub(Units(collected.chain(sent).sum()))
+    }
+
+    /// Those that succeeded.
+    pub fn legs(&self, through: u64) -> impl Iterator<Item = Leg> {
+        self.included(through).filter(|(_, mined)| mined.succeeded).filter_map(|(sent, _)| sent.leg)
     }
 
     pub fn coins(&self, block: u64) -> Units {
@@ -221,8 +231,10 @@ impl MemoryChain {
         if is_valid {
             let gas =
                 if sent.tokens == Units::ZERO && sent.carried.is_none() { PLAIN_GAS } else { TOKEN_GAS };
-            let succeeded =
-                sent.is_empty() || (!state.reverts && state.tokens(sent.from, u64::MAX) >= sent.tokens);
+            let succeeded = sent.is_empty()
+                || (!state.reverts
+                    && sent.leg.is_none_or(|leg| state.allows(leg))
+                    && state.tokens(sent.from, u64::MAX) >= sent.tokens);
             let fee = Units(u128::from(gas) * sent.max_fee.min(base_fee + sent.tip));
             let mined =
                 Mined { hash: sent.hash, block: block.number, block_hash: block.hash, succeeded, fee };

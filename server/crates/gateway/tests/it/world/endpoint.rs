@@ -4,9 +4,9 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::MutexGuard;
-use purser_chains::{Block, Chain, ChainError, Heads, Mined, Sighting};
+use purser_chains::{Block, Chain, ChainError, Heads, Mined, Sighting, evm::Call};
 use purser_domain::{
-    B256,
+    B256, Bytes,
     address::Address,
     gas::{Market, PLAIN_GAS},
     money::Units,
@@ -19,6 +19,7 @@ use purser_domain::{
 use super::{
     Gate, MemoryChain,
     chain::{Authorization, Sent, State, TOKEN_GAS},
+    exchange::Leg,
     network,
 };
 
@@ -70,7 +71,11 @@ impl Chain for Endpoint {
 
     async fn balance(&self, owner: Address, asset: &Asset, block: u64) -> Result<Units, ChainError> {
         let state = self.at(block).await?;
-        Ok(if asset.token.is_some() { state.tokens(owner, block) } else { state.coins(block) })
+        Ok(match (asset.symbol, state.euros) {
+            ("EURC", Some(euros)) => euros,
+            _ if asset.token.is_some() => state.tokens(owner, block),
+            _ => state.coins(block),
+        })
     }
 
     /// Like a real node, it answers for blocks that it does not have by leaving them out.
@@ -124,6 +129,17 @@ impl Chain for Endpoint {
     ) -> Result<Result<u64, String>, ChainError> {
         let is_used = self.at(0).await?.used(u64::MAX).any(|(_, used)| used.nonce == signed.nonce);
         Ok(if is_used { Err("the authorization has been used".into()) } else { Ok(TOKEN_GAS) })
+    }
+
+    async fn estimate_call(&self, _: Address, (.., input): Call) -> Result<Result<u64, String>, ChainError> {
+        let is_allowed = self.at(0).await?.allows(Leg::decode(&input).unwrap());
+        Ok(if is_allowed { Ok(TOKEN_GAS) } else { Err("execution reverted".into()) })
+    }
+
+    async fn view(&self, (.., input): Call, block: Option<u64>) -> Result<Option<Bytes>, ChainError> {
+        // A quote is dozens of calls that read nothing that changes, so they take no turn.
+        let Some(block) = block else { return Ok(self.chain.state().view(&input, u64::MAX)) };
+        Ok(self.at(block).await?.view(&input, block))
     }
 
     async fn sent_count(&self, owner: Address, block: u64) -> Result<u64, ChainError> {

@@ -2,6 +2,7 @@
 
 mod chain;
 mod endpoint;
+mod exchange;
 mod expiring;
 mod seller;
 mod shop;
@@ -17,6 +18,7 @@ use std::{
 use async_trait::async_trait;
 pub use chain::{Entry, MemoryChain, Sent};
 use endpoint::Endpoint;
+pub use exchange::Leg;
 pub use expiring::ExpiringChain;
 use parking_lot::Mutex;
 use purser_chains::Connection as Link;
@@ -128,6 +130,8 @@ pub struct Outside {
     /// In place of `chain` and `seller`, on Solana and Cardano.
     pub expiring: Arc<ExpiringChain>,
     pub seller: Arc<Seller>,
+    /// A second EVM network, for a test that sets it before starting a node.
+    pub far: Option<Arc<MemoryChain>>,
     pub fuse: Arc<Fuse>,
     pub database: Database,
     network: &'static Network,
@@ -159,6 +163,7 @@ impl Outside {
         Self {
             seller: Arc::new(Seller::new(chain.clone(), network)),
             fuse: Arc::new(Fuse(i64::MAX.into())),
+            far: None,
             expiring: Arc::new(ExpiringChain::new(clock.clone(), network)),
             clock,
             chain,
@@ -199,11 +204,18 @@ impl Outside {
         commits: Arc<dyn CommitHooks>,
         gate: Arc<dyn Gate>,
     ) -> Gateway {
-        let networks = Networks::new(vec![self.network.clone()]);
+        let far_network = catalogue::networks().called("sepolia").unwrap();
+        let far = self.far.clone().map(|chain| {
+            (far_network.id.clone(), Link::Evm(Arc::new(Endpoint { chain, gate: gate.clone() })))
+        });
+        let networks = Networks::new(
+            [self.network].into_iter().chain(far.iter().map(|_| far_network)).cloned().collect(),
+        );
         let settings =
             Settings { ceilings, ..Settings::new("https://purser.test".parse().unwrap(), networks) };
         let (transport, chain): (Arc<dyn Transport>, _) = if self.network.family.is_evm() {
-            let seller = Arc::new(Reached { seller: self.seller.clone(), gate: gate.clone() });
+            let seller =
+                Arc::new(Reached { seller: self.seller.clone(), far: self.far.clone(), gate: gate.clone() });
             (seller, Link::Evm(Arc::new(Endpoint { chain: self.chain.clone(), gate })))
         } else {
             let both = Arc::new(expiring::Reached { chain: self.expiring.clone(), gate });
@@ -213,7 +225,7 @@ impl Outside {
             clock: self.clock.clone(),
             entropy,
             transport,
-            chains: [(self.network.id.clone(), chain)].into(),
+            chains: [(self.network.id.clone(), chain)].into_iter().chain(far).collect(),
             presence: Arc::new(TestControlsOnly),
             commits,
         };

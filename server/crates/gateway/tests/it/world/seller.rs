@@ -1,6 +1,6 @@
 //! An x402 seller that checks every signature, and behaves as it is told.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use alloy::{
     primitives::{Signature, U256},
@@ -37,6 +37,8 @@ pub struct State {
     pub timeout_seconds: u64,
 
     pub received: Vec<Received>,
+    /// When each attestation expires, until it is asked for again.
+    attested_until: BTreeMap<String, u64>,
 }
 
 pub struct Received {
@@ -45,9 +47,10 @@ pub struct Received {
     pub authorization: Authorization,
 }
 
-/// The seller, as one gateway reaches it.
+/// The seller and Circle's service, as one gateway reaches them.
 pub struct Reached {
     pub seller: Arc<Seller>,
+    pub far: Option<Arc<MemoryChain>>,
     pub gate: Arc<dyn Gate>,
 }
 
@@ -122,6 +125,7 @@ impl Seller {
                 timeout_seconds: 60,
 
                 received: Vec::new(),
+                attested_until: BTreeMap::new(),
             }),
             chain,
             network,
@@ -144,6 +148,23 @@ impl Transport for Reached {
         let (mut state, network) = (self.seller.state(), self.seller.network);
         if state.manner == Manner::Down {
             return Err(SendError::Unreachable);
+        }
+        if let Some(far) = self.far.as_ref().filter(|_| request.url.path().starts_with("/v2/")) {
+            let said = match request.url.query_pairs().next() {
+                Some((_, hash)) => {
+                    let until = state
+                        .attested_until
+                        .entry(hash.to_string())
+                        .or_insert(self.seller.chain.state().head().number + 25);
+                    far.state().attestation(&hash, *until).unwrap_or(json!({ "messages": [] }))
+                }
+                None if request.body.is_some() => json!(std::mem::take(&mut state.attested_until)),
+                None => json!([{ "finalityThreshold": 2000, "minimumFee": 0 }]),
+            };
+            return Ok(Incoming {
+                body: said.to_string().into(),
+                ..answer(StatusCode::OK, HeaderMap::new())
+            });
         }
         let Some(header) = request.headers.get("payment-signature") else {
             let price = decimal::parse(state.price.unwrap_or(&request.url.path()[1..]), 6).unwrap();
