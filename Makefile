@@ -22,9 +22,10 @@ lint: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
 	cargo clippy --locked --package purser-app --features hydrate --target $(WASM) -- --deny warnings
 	cd end2end && npm run lint
 
-bench: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
+bench: wasm-target test-tools $(NODE_MODULES) $(BENCH_MODULES)
 	cargo build --locked --release
 	cd end2end/bench && npm run --silent native && npm run --silent bench
+	cd end2end && TEST_PROFILE=release TEST_FSYNC=on ../scripts/with-postgres npx tsx scripts/bench-served.ts
 
 SEEDS ?= 0..10000
 simulate:

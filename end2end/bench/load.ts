@@ -24,10 +24,13 @@ export interface Figures {
 }
 
 /** User and system time of all threads, at 100 ticks a second. */
-function cpuMs(pid: number): number {
+export function cpuMs(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
   return (Number(fields[11]) + Number(fields[12])) * 10;
 }
+
+export const memoryMiB = (pid: number, field: 'VmHWM' | 'VmRSS'): number =>
+  Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 
 export async function load(
   target: Target,
@@ -84,13 +87,12 @@ export async function load(
   await pool.close();
   latencies.sort((a, b) => a - b);
   const quantile = (share: number) => latencies[Math.floor(share * (latencies.length - 1))] ?? NaN;
-  const peakKiB = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${target.pid}/status`, 'utf8'))?.[1]);
   return {
     calls,
     perSecond: latencies.length / seconds,
     medianMs: quantile(0.5),
     p99Ms: quantile(0.99),
     cpuMs: cpu / latencies.length,
-    peakMiB: peakKiB / 1024,
+    peakMiB: memoryMiB(target.pid, 'VmHWM'),
   };
 }

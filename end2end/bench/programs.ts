@@ -19,7 +19,7 @@ export async function nextLine(child: ChildProcess): Promise<string> {
 }
 
 async function start(command: string, ...args: string[]) {
-  const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'inherit'], timeout: 180_000 });
+  const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'inherit'], timeout: 900_000 });
   running.push(child);
   return { child, pid: child.pid!, line: await nextLine(child) };
 }
@@ -40,7 +40,15 @@ export async function inFreshFolder<T>(measure: (folder: string) => Promise<T>):
 
 /** Purser's sandbox, with one agent in that `mode` and no limit in its way. */
 export async function sandbox(folder: string, mode: 'autonomous' | 'always_ask') {
-  const { pid, line } = await start(PURSER, 'sandbox', '--json', '--listen', '127.0.0.1:0', '--data', folder);
+  const { child, pid, line } = await start(
+    PURSER,
+    'sandbox',
+    '--json',
+    '--listen',
+    '127.0.0.1:0',
+    '--data',
+    folder,
+  );
   const info = JSON.parse(line) as Record<
     'url' | 'signInUrl' | 'sellerUrl' | 'controlToken' | 'asset' | 'assetName' | 'assetVersion',
     string
@@ -57,14 +65,35 @@ export async function sandbox(folder: string, mode: 'autonomous' | 'always_ask')
     mode,
     askNewPayee: false,
     payees: 'any',
-    protocols: ['x402'],
+    protocols: ['x402', 'send'],
     perPayment: '1',
     perDay: '200',
     perMonth: '200',
     perMinute: 10_000_000,
   };
   const { token } = (await (await control('agents', { policy })).json()) as { token: string };
-  return { origin, token, pid, info, control };
+  const signedIn = await fetch(info.signInUrl.replace(info.url, origin), { redirect: 'manual' });
+  const cookie = signedIn.headers.get('set-cookie')?.split(';')[0] ?? '';
+  return { origin, token, child, pid, info, control, policy, cookie };
+}
+
+export const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >> 1] ?? NaN;
+
+export const callTool = (origin: string, token: string, name: string, args: object = {}) =>
+  fetch(`${origin}/mcp`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } }),
+  });
+
+/** Milliseconds until the whole of a successful answer has come. */
+export async function time(ask: () => Promise<Response>): Promise<number> {
+  const start = performance.now();
+  const response = await ask();
+  const [text, elapsed] = [await response.text(), performance.now() - start];
+  if (!response.ok || text.includes('"isError":true'))
+    throw new Error(`${response.url} answered ${response.status}: ${text}`);
+  return elapsed;
 }
 
 export const row = (...cells: (string | number)[]) =>

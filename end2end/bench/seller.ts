@@ -1,6 +1,8 @@
-// An x402 v2 seller that checks terms and nonces, and settles nothing. One signature in 50 is kept and
+// An x402 v2 seller that checks terms and nonces, and settles only on a stand-in chain at /rpc. One signature in 50 is kept and
 // verified on GET /stats, so that verifying takes no CPU from the timed run.
+import { json } from 'node:stream/consumers';
 import { type Address, type Hex, verifyTypedData } from 'viem';
+import { answer, settle } from './chain.ts';
 import { listen } from './listen.ts';
 import { CHAIN_ID, NETWORK, PAY_TO, PRICE, asset } from './terms.ts';
 
@@ -62,6 +64,14 @@ listen(async (request, response) => {
     const badSignatures = (await Promise.all(samples.map(isSigned))).filter((good) => !good).length;
     return response.end(JSON.stringify({ paid: nonces.size, refused, badSignatures }));
   }
+  if (request.url === '/rpc') {
+    const { id, method, params } = (await json(request)) as {
+      id: number;
+      method: string;
+      params?: unknown[];
+    };
+    return response.end(JSON.stringify({ jsonrpc: '2.0', id, result: answer(method, params) }));
+  }
   const header = request.headers['payment-signature'];
   if (typeof header === 'string') {
     const { payload } = JSON.parse(Buffer.from(header, 'base64').toString()) as { payload: Payload };
@@ -69,6 +79,7 @@ listen(async (request, response) => {
     if (to === PAY_TO && value === PRICE && !nonces.has(nonce)) {
       if (nonces.size % 50 === 0) samples.push(payload);
       nonces.add(nonce);
+      if (process.env.BENCH_CHAIN_ID) settle(from, nonce);
       const receipt = encode({ success: true, transaction: nonce, network: NETWORK, payer: from });
       return response
         .writeHead(200, { 'content-type': 'application/json', 'payment-response': receipt })

@@ -1,7 +1,7 @@
 // What the seller charges. Both gateways pay the same terms, which are those of Purser's sandbox.
 import type { Address } from 'viem';
 
-export const CHAIN_ID = 402402;
+export const CHAIN_ID = Number(process.env.BENCH_CHAIN_ID ?? 402402);
 export const NETWORK = `eip155:${CHAIN_ID}` as const;
 export const PAY_TO: Address = '0x1111111111111111111111111111111111111111';
 /** Small enough that a whole run fits under the default daily ceiling. */

@@ -5,7 +5,7 @@ import type { Page } from '@playwright/test';
 import { type Address, isAddress } from 'viem';
 import { mnemonicToAccount } from 'viem/accounts';
 import { type Agent, OAuthClient, type Payment } from './agent.ts';
-import { binary } from './paths.ts';
+import { BINARY } from './paths.ts';
 import type { Program, Stage } from './processes.ts';
 import { serve } from './purser.ts';
 import { addAuthenticator, enterCode, expect, press, signUp } from './test.ts';
@@ -78,7 +78,7 @@ export class Deployment {
       'Per 24 hours': '200',
       'Per 30 days': '200',
       'But ask above': askAbove,
-      'Payments a minute': '100000',
+      'Payments a minute': '10000000',
     };
     for (const [label, value] of Object.entries(fields)) await page.getByLabel(label).fill(value);
     await page.getByLabel('someone new').uncheck();
@@ -106,7 +106,7 @@ export class Deployment {
   /** Runs an operator's command beside the server, and returns all that it printed. */
   async command(...args: string[]): Promise<string> {
     const config = ['--config', path.join(this.folder, 'purser.toml')];
-    const program = this.stage.run(binary('debug'), [...args, ...config], {
+    const program = this.stage.run(BINARY, [...args, ...config], {
       ...this.env,
       PURSER_PUBLIC_URL: this.url,
     });
@@ -118,7 +118,7 @@ export class Deployment {
   async verify(receipt?: object): Promise<string> {
     const file = path.join(this.folder, 'receipt.json');
     writeFileSync(file, JSON.stringify(receipt));
-    const program = this.stage.run(binary('debug'), ['receipt', 'verify', file]);
+    const program = this.stage.run(BINARY, ['receipt', 'verify', file]);
     await program.exited;
     return program.stdout + program.stderr;
   }

@@ -4,7 +4,7 @@ import path from 'node:path';
 import pg from 'pg';
 import type { Address } from 'viem';
 import { Agent } from './agent.ts';
-import { binary } from './paths.ts';
+import { BINARY } from './paths.ts';
 import type { Program, Stage } from './processes.ts';
 
 export interface Welcome {
@@ -43,7 +43,7 @@ export class Sandbox {
       ...(args.includes('--listen') ? [] : ['--listen', '127.0.0.1:0']),
       ...(args.includes('--data') ? [] : ['--data', stage.folder()]),
     ];
-    const program = stage.run(binary('debug'), ['sandbox', '--json', ...defaults, ...args], env);
+    const program = stage.run(BINARY, ['sandbox', '--json', ...defaults, ...args], env);
     return new Sandbox(stage, program, JSON.parse(await program.prints(/^(.*)\n/)) as Welcome);
   }
 
@@ -79,7 +79,7 @@ export function serve(
 ): Program {
   const file = path.join(folder, 'purser.toml');
   writeFileSync(file, `data_dir = "data"\n${config}`);
-  return stage.run(binary('debug'), ['serve', '--config', file], { PURSER_LISTEN: '127.0.0.1:0', ...env });
+  return stage.run(BINARY, ['serve', '--config', file], { PURSER_LISTEN: '127.0.0.1:0', ...env });
 }
 
 /** Makes an empty database on the PostgreSQL that `make test` starts, and returns its URL. */

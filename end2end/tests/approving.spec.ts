@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { binary } from '../rig/paths.ts';
+import { BINARY } from '../rig/paths.ts';
 import { ASKS, AUTONOMOUS, RECIPIENT } from '../rig/purser.ts';
 import { enrol, expect, press, test } from '../rig/test.ts';
 
@@ -34,9 +34,7 @@ test('a burst is one card and one passkey prompt, and each receipt proves it', a
 
   const file = path.join(stage.folder(), 'receipt.json');
   writeFileSync(file, JSON.stringify((await agent.status(burst[2]!, { receipt: true })).receipt));
-  await stage
-    .run(binary('debug'), ['receipt', 'verify', file])
-    .prints(/approved these terms (with a passkey)/);
+  await stage.run(BINARY, ['receipt', 'verify', file]).prints(/approved these terms (with a passkey)/);
 });
 
 test('a page can be read before its wasm arrives, and approved by keyboard alone', async ({

@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Agent, mcpStatus } from '../rig/agent.ts';
-import { binary } from '../rig/paths.ts';
+import { BINARY } from '../rig/paths.ts';
 import { AUTONOMOUS, Sandbox, serve } from '../rig/purser.ts';
 import { SANDBOX_TOKEN_BYTECODE, compileSandboxToken } from '../rig/solidity.ts';
 import { expect, press, test } from '../rig/test.ts';
@@ -9,15 +9,9 @@ import { expect, press, test } from '../rig/test.ts';
 const OFFLINE = '[networks.base-sepolia]\nrpc_url = "http://127.0.0.1:1"';
 
 test('the README’s first steps reach a settled payment with the demo agent', async ({ stage, page }) => {
-  const sandbox = stage.run(binary('debug'), [
-    'sandbox',
-    '--listen',
-    '127.0.0.1:0',
-    '--data',
-    stage.folder(),
-  ]);
+  const sandbox = stage.run(BINARY, ['sandbox', '--listen', '127.0.0.1:0', '--data', stage.folder()]);
   await page.goto(await sandbox.prints(/(http\S+\/sign-in\/\S+)\n/));
-  const agent = stage.run(binary('debug'), (await sandbox.prints(/(demo-agent --url \S+)\n/)).split(' '));
+  const agent = stage.run(BINARY, (await sandbox.prints(/(demo-agent --url \S+)\n/)).split(' '));
 
   await page.goto(await agent.prints(/Open (\S+) and/));
   await page.getByLabel('Code').fill(await agent.prints(/code: (\S+)\n/));

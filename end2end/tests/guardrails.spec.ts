@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { codes } from '../rig/agent.ts';
-import { binary } from '../rig/paths.ts';
+import { BINARY } from '../rig/paths.ts';
 import type { Stage } from '../rig/processes.ts';
 import { ASKS, AUTONOMOUS, RECIPIENT, Sandbox } from '../rig/purser.ts';
 import { enrol, expect, press, test } from '../rig/test.ts';
@@ -10,7 +10,7 @@ async function verify(stage: Stage, receipt: string, content?: string): Promise<
   const [file, delivered] = [path.join(stage.folder(), 'receipt.json'), path.join(stage.folder(), 'content')];
   writeFileSync(file, receipt);
   writeFileSync(delivered, content ?? '');
-  const program = stage.run(binary('debug'), [
+  const program = stage.run(BINARY, [
     'receipt',
     'verify',
     file,
@@ -112,7 +112,7 @@ test('a payment without delivery is flagged, and no secret or content reaches th
 
   const stored = readdirSync(folder).map((file) => readFileSync(path.join(folder, file), 'latin1'));
   expect([...stored, sandbox.program.stderr].join()).not.toMatch(/secret-header|secret-body|Calm seas/);
-  await stage.run(binary('debug'), ['audit', 'verify', '--data', folder]).prints(/The audit trail is sound/);
+  await stage.run(BINARY, ['audit', 'verify', '--data', folder]).prints(/The audit trail is sound/);
 });
 
 test('transfers sent all at once in the sandbox are never stuck', async ({ sandbox }) => {

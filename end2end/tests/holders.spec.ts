@@ -2,7 +2,7 @@ import type { Page } from '@playwright/test';
 import { mcpStatus } from '../rig/agent.ts';
 import { Deployment, NO_CHAIN } from '../rig/deployment.ts';
 import { Sandbox, postgres, serve } from '../rig/purser.ts';
-import { binary } from '../rig/paths.ts';
+import { BINARY } from '../rig/paths.ts';
 import { addAuthenticator, expect, post, press, signUp, test } from '../rig/test.ts';
 
 async function isSignedIn(page: Page): Promise<boolean> {
@@ -136,7 +136,7 @@ test('behind https, cookies are secure and pages cannot be framed', async ({ sta
 test('the link in the log dies with the first account, however that is made', async ({ stage, page }) => {
   const folder = stage.folder();
   const logged = await serve(stage, NO_CHAIN, {}, folder).prints(/(http\S+\/welcome\/\S+)\n/);
-  const invite = stage.run(binary('debug'), ['holder', 'invite', '--config', `${folder}/purser.toml`], {
+  const invite = stage.run(BINARY, ['holder', 'invite', '--config', `${folder}/purser.toml`], {
     PURSER_PUBLIC_URL: new URL(logged).origin,
     PURSER_OPENID__CLIENT_ID: '0123',
     PURSER_OPENID__CLIENT_SECRET: '456',

@@ -4,7 +4,7 @@ import { parseEther, parseUnits } from 'viem';
 import type { Payment } from '../rig/agent.ts';
 import { Anvil, BASE_SEPOLIA, balanceOf } from '../rig/anvil.ts';
 import { Deployment, seeded } from '../rig/deployment.ts';
-import { binary } from '../rig/paths.ts';
+import { BINARY } from '../rig/paths.ts';
 import { RECIPIENT } from '../rig/purser.ts';
 import { officialSeller } from '../rig/seller.ts';
 import { expect, test } from '../rig/test.ts';
@@ -91,7 +91,6 @@ test('after fifty kills under load, the ledger and the chain agree to the base u
   expect(await chain.getBalance({ address: purser.address })).toBe(parseEther('1') - fees);
   expect(await agent.call('get_balance')).toMatchObject({ balances: [{ held: '0' }, { held: '0' }] });
   expect(
-    await stage.run(binary('debug'), ['audit', 'verify', '--config', path.join(purser.folder, 'purser.toml')])
-      .exited,
+    await stage.run(BINARY, ['audit', 'verify', '--config', path.join(purser.folder, 'purser.toml')]).exited,
   ).toBe(0);
 });

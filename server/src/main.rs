@@ -43,8 +43,7 @@ enum Command {
     Receipt(commands::records::Receipt),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let command = Command::parse();
     let outcome = async {
         start_logging()?;
@@ -59,7 +58,11 @@ async fn main() -> ExitCode {
             Command::DemoAgent(args) => commands::demo_agent::run(args).await,
         }
     };
-    match outcome.await {
+    // The database has threads of its own, and on a small machine handing work between ours costs more than it gains.
+    let threads =
+        std::thread::available_parallelism().map_or(1, |cores| cores.get().saturating_sub(1).max(1));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    match runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(outcome)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("purser: {error:#}");

@@ -1,6 +1,8 @@
 //! The loops around the gateway's background work.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
+
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 
 use purser_domain::network::Network;
 use purser_gateway::{
@@ -8,11 +10,15 @@ use purser_gateway::{
     jobs::Lane,
     networks::{Backlog, WatchError},
 };
-use tokio::{sync::Semaphore, time::sleep};
+use tokio::time::sleep;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 const PARALLEL_JOBS: usize = 128;
-/// A job that falls due, or that another node made, rings no bell.
+/// The most that one agent or merchant may have running.
+const PARALLEL_FOR_ONE: usize = 32;
+/// So that a busy node sends wake-ups in batches.
+const WAKEUP_GAP: Duration = Duration::from_millis(2);
+/// A job that falls due rings no bell.
 const JOB_POLL: Duration = Duration::from_millis(500);
 /// With nothing open, only finality and warm balances are left to look after.
 const IDLE_POLL: Duration = Duration::from_secs(15);
@@ -26,6 +32,7 @@ pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway:
         tasks.spawn(stop.clone().run_until_cancelled_owned(run_jobs(workers.clone(), lane, tasks.clone())));
     }
     tasks.spawn(stop.clone().run_until_cancelled_owned(sweep(workers.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(share_wakeups(workers.clone())));
     for network in workers.settings().networks.iter() {
         tasks.spawn(stop.clone().run_until_cancelled_owned(watch(workers.clone(), network.clone())));
     }
@@ -36,26 +43,60 @@ pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway:
     Ok(tasks)
 }
 
-/// Each job has a task of its own, so that a slow seller holds up no other.
+/// Each job has a task of its own, and nobody gets all the slots, so that a slow seller or webhook holds up no other.
 async fn run_jobs(workers: Workers, lane: Lane, tasks: TaskTracker) {
-    let (slots, mut wakeups) = (Arc::new(Semaphore::new(PARALLEL_JOBS)), workers.listen_for_jobs());
+    let (mut running, mut wakeups) = (FuturesUnordered::new(), workers.listen_for_jobs());
+    let mut counts = BTreeMap::<String, usize>::new();
     loop {
-        drop(slots.acquire().await);
+        let busy: Vec<_> = counts
+            .iter()
+            .filter(|(_, count)| **count >= PARALLEL_FOR_ONE)
+            .map(|(owner, _)| owner.as_str())
+            .collect();
+        let room = (PARALLEL_JOBS - running.len()).min(PARALLEL_FOR_ONE / 2);
         // A storage error is logged where it arises.
-        let jobs = workers.claim_jobs(lane, slots.available_permits()).await.unwrap_or_default();
-        if jobs.is_empty() {
-            wakeups.wait(JOB_POLL).await;
-        }
+        let jobs = if room == 0 {
+            Vec::new()
+        } else {
+            workers.claim_jobs(lane, room, &busy).await.unwrap_or_default()
+        };
+        let pause = if jobs.len() == room && room > 0 { Duration::ZERO } else { JOB_POLL };
         for job in jobs {
-            let (workers, slot) = (workers.clone(), slots.clone().acquire_owned().await);
-            tasks.spawn(async move {
+            let (workers, owner) = (workers.clone(), job.owner.clone());
+            *counts.entry(owner.clone()).or_default() += 1;
+            let task = tasks.spawn(async move {
                 if let Err(error) = workers.run_job(job).await {
                     tracing::warn!(%error, "a job failed and will be tried again");
                 }
-                drop(slot);
             });
+            running.push(task.map(|_| owner));
         }
+        let mut ended = tokio::select! {
+        Some(owner) = running.next() => Some(owner),
+        () = wakeups.wait(pause) => None,
+        };
+        while let Some(owner) = ended {
+            counts.entry(owner).and_modify(|count| *count -= 1);
+            ended = running.next().now_or_never().flatten();
+        }
+        counts.retain(|_, count| *count > 0);
     }
+}
+
+async fn share_wakeups(workers: Workers) {
+    let telling = async {
+        loop {
+            drop(workers.tell_peers_once().await);
+            sleep(WAKEUP_GAP).await;
+        }
+    };
+    let hearing = async {
+        loop {
+            drop(workers.hear_peers().await);
+            sleep(JOB_POLL).await;
+        }
+    };
+    let ((), ()) = futures::future::join(telling, hearing).await;
 }
 
 /// Logs when a worker starts to fail and when it recovers, and nothing in between.

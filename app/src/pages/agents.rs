@@ -1,7 +1,7 @@
 //! The list of agents.
 
 use axum::{
-    extract::{Path, State},
+    extract::{Path, Query, State},
     response::Response,
 };
 use leptos::prelude::*;
@@ -11,18 +11,34 @@ use purser_gateway::{
     agents::{Access, Agent, Spending},
     holders::Proof,
 };
-use serde::de::IgnoredAny;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
+    islands::Look,
     ui::{Badge, Empty, Heading, Icon, LinkButton, Rows, Section, Tone, limit_meter, words},
     web::{App, Done, Page, Posted, Result, SignedIn, Tab},
 };
 
-pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<Response> {
-    let agents = holder.agents().await?;
+const PAGE_SIZE: usize = 20;
+
+#[derive(Deserialize)]
+pub struct Position {
+    before: Option<AgentId>,
+}
+
+pub async fn page(
+    State(app): State<App>,
+    SignedIn(holder): SignedIn,
+    Query(Position { before }): Query<Position>,
+) -> Result<Response> {
+    let mut agents = holder.agents(before.as_ref(), PAGE_SIZE + 1).await?;
+    let has_older = agents.len() > PAGE_SIZE;
+    agents.truncate(PAGE_SIZE);
+    let older = agents.last().filter(|_| has_older).map(|last| format!("/agents?before={}", last.id));
+    let ids: Vec<_> = agents.iter().map(|agent| &agent.id).collect();
     let (access, uses, spending) = (
-        holder.access_of_agents().await?,
-        holder.last_uses().await?,
+        holder.access_of(&ids).await?,
+        holder.last_uses(&ids).await?,
         holder.spending_of_each(&agents).await?,
     );
     Ok(Page::in_tab(Tab::Agents, "Agents").render(&app, move || {
@@ -33,13 +49,16 @@ let rows = |is_revoked| {
 let (active, revoked) = (rows(false), rows(true));
 view! {
             <Heading title="Agents" />
-            {if active.is_empty() {
+            {if active.is_empty() && (has_older || before.is_some()) {
+                ().into_any()
+            } else if active.is_empty() {
                 view! { <Empty icon=Icon::Agent title="No agents yet">"Connect your AI client. It starts unable to spend anything."</Empty> }.into_any()
             } else {
                 view! { <Rows>{active}</Rows> }.into_any()
             }}
             <LinkButton href="/connect">"Connect an agent"</LinkButton>
             {(!revoked.is_empty()).then(|| view! { <Section title="No longer connected"><Rows>{revoked}</Rows></Section> })}
+            {older.map(|href| view! { <LinkButton href look=Look::Plain>"Older agents"</LinkButton> })}
         }
     }))
 }

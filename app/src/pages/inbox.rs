@@ -72,7 +72,7 @@ pub async fn page(
 }
 
 async fn reminder(holder: &HolderHandle) -> Result<Option<(Icon, &'static str, &'static str, &'static str)>> {
-    Ok(if holder.agents().await?.is_empty() {
+    Ok(if holder.agents(None, 1).await?.is_empty() {
         Some((Icon::Plus, "Finish setting up", "Add money, get notifications, connect an agent", "/start"))
     } else if holder.devices().await?.iter().all(|device| device.problem.is_some()) {
         Some((

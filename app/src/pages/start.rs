@@ -35,7 +35,7 @@ pub async fn page(
         !holder.passkeys().await?.is_empty(),
         holder.balances().await?.read.iter().any(|balance| balance.amount.units > Units::ZERO),
         devices.iter().any(|device| device.received_at.is_some() && device.problem.is_none()),
-        !holder.agents().await?.is_empty(),
+        !holder.agents(None, 1).await?.is_empty(),
     ];
     let lead =
         format!("{} of 4 done. Do the rest in any order.", done.iter().filter(|is_done| **is_done).count());

@@ -1,6 +1,7 @@
 //! Every route that `purser serve` answers.
 
 mod assets;
+mod crowd;
 mod door;
 mod flood;
 mod oauth;
@@ -36,6 +37,7 @@ pub fn router(visitor: Visitor, is_sandbox: bool, trusted_proxies: Vec<IpNet>) -
         .layer(middleware::from_fn_with_state(door.clone(), door::admit))
         .layer(middleware::map_response(harden))
         .merge(mcp::router(visitor, door))
+        .layer(middleware::from_fn_with_state(Arc::default(), crowd::admit))
 }
 
 async fn harden(mut response: Response) -> Response {

@@ -18,6 +18,8 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 30;
+/// The newest. An older agent's requests are reached from its own page, or by its name.
+const AGENTS_OFFERED: usize = 20;
 
 fn head(current: &'static str) -> AnyView {
     let links = vec![("Requests", "/activity".to_owned()), ("Spending", "/activity/spending".to_owned())];
@@ -29,8 +31,14 @@ pub async fn page(
     SignedIn(holder): SignedIn,
     Query(asked): Query<Asked>,
 ) -> Result<Response> {
-    let (found, agents) =
-        (holder.search(&asked.filter()?, PAGE_SIZE, Some(&asked.before)).await?, holder.agents().await?);
+    let filter = asked.filter()?;
+    let (found, mut agents) = (
+        holder.search(&filter, PAGE_SIZE, Some(&asked.before)).await?,
+        holder.agents(None, AGENTS_OFFERED).await?,
+    );
+    if let Some(chosen) = filter.agent.filter(|chosen| agents.iter().all(|agent| agent.id != *chosen)) {
+        agents.extend(holder.agent(&chosen).await.ok());
+    }
     Ok(Page::in_tab(Tab::Activity, "Activity").render(&app, move || {
         let day_of = |listed: &purser_gateway::payments::Listed| listed.request.ask.created_at.start_of_day();
         let days = found.items.chunk_by(|a, b| day_of(a) == day_of(b)).filter_map(|day| {

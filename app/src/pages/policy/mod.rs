@@ -62,9 +62,9 @@ pub async fn page(
     let agent = holder.agent(&id).await?;
     let (spending, wallets) = (holder.spending_of(&agent).await?, holder.wallets().await?);
     let leases = holder.leases_of(&agent.id).await?;
-    let access = holder.access_of_agents().await?.remove(&agent.id);
+    let access = holder.access_of(&[&agent.id]).await?.remove(&agent.id);
     let (used_at, is_key) =
-        (holder.last_uses().await?.remove(&agent.id), matches!(access, Some(Access::Key(_))));
+        (holder.last_uses(&[&agent.id]).await?.remove(&agent.id), matches!(access, Some(Access::Key(_))));
     let draft = match (arrival.preset, &arrival.allow) {
         (Some(preset), _) => preset.applied_to(&agent.granted),
         (_, Some(refused)) => holder.policy_admitting(&agent, &holder.request(refused).await?).await?,

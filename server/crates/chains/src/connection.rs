@@ -112,7 +112,7 @@ impl Connection {
         match self {
             Self::Evm(_) => Err(another_kind()),
             Self::Solana(chain) => chain.fates(payer, pending).await,
-            Self::Cardano(chain) => chain.fates(pending, heads).await,
+            Self::Cardano(chain) => chain.fates(payer, pending, heads).await,
         }
     }
 }

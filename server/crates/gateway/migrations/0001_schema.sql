@@ -24,6 +24,8 @@ CREATE TABLE holders (
     -- The kinds of news that the holder does not want.
     muted TEXT NOT NULL DEFAULT '[]',
     sealed_phrase BYTEA NOT NULL,
+    -- Random, and new with every change made under the lock on this row.
+    revision BIGINT NOT NULL DEFAULT 0,
     audit_sequence BIGINT NOT NULL,
     audit_hash BYTEA NOT NULL,
     phrase_shown_at BIGINT,
@@ -308,11 +310,10 @@ CREATE TABLE requests (
     -- Null for a withdrawal.
     agent_id TEXT,
     fingerprint BYTEA NOT NULL,
-    -- The four columns below are derived from the document, for the indexes.
+    -- The three columns below are derived from the document, for the indexes.
     waits_until BIGINT,
     absorbs_retries_until BIGINT,
     paid_undelivered_at BIGINT,
-    refused_at BIGINT,
     -- The request with its terms, steps and attempts, as JSON.
     document TEXT NOT NULL
 );
@@ -320,9 +321,17 @@ CREATE INDEX requests_by_holder ON requests (holder_id, id);
 CREATE INDEX requests_by_agent ON requests (agent_id, id);
 CREATE INDEX requests_waiting ON requests (holder_id, agent_id) WHERE waits_until IS NOT NULL;
 CREATE INDEX requests_undelivered ON requests (holder_id, paid_undelivered_at) WHERE paid_undelivered_at IS NOT NULL;
-CREATE INDEX requests_refused ON requests (agent_id, refused_at) WHERE refused_at IS NOT NULL;
 CREATE INDEX requests_absorbing ON requests (agent_id, fingerprint, absorbs_retries_until)
     WHERE absorbs_retries_until IS NOT NULL;
+
+-- Each agent's latest request that its policy refused.
+CREATE TABLE refusals (
+    agent_id TEXT PRIMARY KEY,
+    holder_id TEXT NOT NULL,
+    request_id TEXT NOT NULL,
+    at BIGINT NOT NULL
+);
+CREATE INDEX refusals_by_time ON refusals (holder_id, at);
 
 CREATE TABLE request_keys (
     -- The agent's id, a colon, and its idempotency key.
@@ -507,6 +516,8 @@ CREATE TABLE chain_cursors (
 CREATE TABLE jobs (
     id TEXT PRIMARY KEY,
     lane TEXT NOT NULL,
+    -- The agent, holder or merchant whose share of the workers it takes.
+    owner TEXT NOT NULL,
     task TEXT NOT NULL,
     run_at BIGINT NOT NULL,
     tries BIGINT NOT NULL

@@ -5,6 +5,7 @@
 //! or, for whoever runs the process, [`Operator`] and [`Workers`].
 
 pub mod agents;
+mod batches;
 mod caller;
 mod db;
 mod error;

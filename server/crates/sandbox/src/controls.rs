@@ -280,7 +280,7 @@ async fn reset(State(sandbox): Shared) -> Answer {
     let old = std::mem::replace(&mut *sandbox.holder.write(), fresh.clone());
     sandbox.seller.reset();
     old.sign_out_everywhere(Proof::TestControl).await?;
-    for agent in old.agents().await? {
+    for agent in old.agents(None, usize::MAX).await? {
         old.revoke_agent(&agent.id).await?;
     }
     Ok(Json(json!({ "address": fresh.wallets().await?.first().map(|wallet| wallet.addresses.evm) })))

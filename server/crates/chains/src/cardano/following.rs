@@ -1,6 +1,6 @@
 //! What has become of a transaction.
 
-use purser_domain::{B256, time::DAY};
+use purser_domain::{B256, address::Address, time::DAY};
 use serde::Deserialize;
 
 use super::{Cardano, value::Listed};
@@ -52,7 +52,12 @@ impl Cardano {
         })
     }
 
-    pub(crate) async fn fates(&self, pending: &[Pending], heads: Heads) -> Result<Vec<Fate>, ChainError> {
+    pub(crate) async fn fates(
+        &self,
+        payer: Address,
+        pending: &[Pending],
+        heads: Heads,
+    ) -> Result<Vec<Fate>, ChainError> {
         let is_outlived =
             |each: &Pending| each.landed.is_none() && self.slot(heads.latest.time) > each.valid_through;
         // Read before the transactions, so that none can land between the two.
@@ -61,10 +66,18 @@ impl Cardano {
         } else {
             0
         };
+        // One listing shows all that cannot have landed, however many they are.
+        let has_several = pending.iter().filter(|each| each.landed.is_none()).count() > 1;
+        let unspent = if has_several { self.utxos(payer).await? } else { Vec::new() };
+        let is_waiting = |each: &Pending| {
+            each.landed.is_none()
+                && final_slot <= each.valid_through
+                && unspent.iter().any(|utxo| utxo.reference == each.first_claim)
+        };
         let mut fates = Vec::new();
         for each in pending {
             // It counts in full meanwhile, so it is not looked at again until it should be final.
-            if each.landed.is_some_and(|(block, _)| block > heads.finalized.number) {
+            if is_waiting(each) || each.landed.is_some_and(|(block, _)| block > heads.finalized.number) {
                 fates.push(Fate::Unchanged);
                 continue;
             }

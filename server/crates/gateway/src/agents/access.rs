@@ -30,11 +30,11 @@ pub enum Access {
 }
 
 impl HolderHandle {
-    pub async fn access_of_agents(&self) -> Result<BTreeMap<AgentId, Access>> {
+    pub async fn access_of(&self, agents: &[&AgentId]) -> Result<BTreeMap<AgentId, Access>> {
         let query = sql!(
             "SELECT a.id, c.name, c.domain, a.is_disconnected, a.pass_id,
                 (SELECT MAX(expires_at) FROM tokens t WHERE t.agent_id = a.id AND c.id IS NULL AND expires_at > $2)
-             FROM agents a LEFT JOIN clients c ON c.id = a.client_id WHERE a.holder_id = $1",
+             FROM agents a LEFT JOIN clients c ON c.id = a.client_id WHERE a.holder_id = $1 AND a.id IN (..)",
             &self.holder.id,
             self.now()
         );
@@ -56,7 +56,7 @@ impl HolderHandle {
             };
             (id, access)
         };
-        Ok(query.all(&self.core.db).await?.into_iter().map(entry).collect())
+        Ok(query.list(agents.iter().copied()).all(&self.core.db).await?.into_iter().map(entry).collect())
     }
 
     pub async fn is_key(&self, id: &AgentId) -> Result<bool> {
@@ -86,7 +86,7 @@ impl HolderHandle {
 
     /// The script's earlier token stops working.
     pub async fn replace_token(&self, id: &AgentId, lifetime: Duration, proof: Proof) -> Result<Token> {
-        if !matches!(self.access_of_agents().await?.get(id), Some(Access::Script { .. })) {
+        if !matches!(self.access_of(&[id]).await?.get(id), Some(Access::Script { .. })) {
             return Err(Error::NotFound("script"));
         }
         self.prove(&Intent::ReplaceToken { agent: id, seconds: lifetime.as_secs() }, proof).await?;

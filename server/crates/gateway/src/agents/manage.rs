@@ -48,9 +48,15 @@ pub(crate) async fn insert(
 }
 
 impl HolderHandle {
-    /// Newest first.
-    pub async fn agents(&self) -> Result<Vec<Agent>> {
-        select(sql!(query!("a.holder_id = $1 ORDER BY a.id DESC"), &self.holder.id), &self.core.db).await
+    /// Newest first, from the one after `before`.
+    pub async fn agents(&self, before: Option<&AgentId>, limit: usize) -> Result<Vec<Agent>> {
+        let query = sql!(
+            query!("a.holder_id = $1 AND a.id < $2 ORDER BY a.id DESC LIMIT $3"),
+            &self.holder.id,
+            before.map_or("z", AgentId::as_str),
+            limit as u64
+        );
+        select(query, &self.core.db).await
     }
 
     pub async fn agent(&self, id: &AgentId) -> Result<Agent> {

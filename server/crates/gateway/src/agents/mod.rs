@@ -1,6 +1,7 @@
 //! Agents: who they are, what they may see, and how their holder manages them.
 
 mod access;
+mod authenticate;
 mod leases;
 mod manage;
 mod rehearse;
@@ -9,6 +10,7 @@ mod tighten;
 mod uses;
 
 pub use access::Access;
+pub(crate) use authenticate::Authentication;
 pub(crate) use leases::end_leases;
 pub(crate) use manage::insert;
 use purser_domain::{
@@ -18,15 +20,15 @@ use purser_domain::{
 };
 pub use rehearse::MOST_REHEARSED;
 pub use scope::Spending;
+pub(crate) use scope::SpendingRead;
 pub(crate) use uses::Uses;
 
 use crate::{
-    AgentHandle, Error, Result, Settings, Visitor,
+    Error, Result, Settings,
     db::{Conn, Sql, sql},
     gateway::Core,
     holders::Holder,
     ledger::Locked,
-    secrets::hash_token,
 };
 
 #[derive(Clone, Debug)]
@@ -132,24 +134,5 @@ impl Agent {
         .execute(&mut lock.tx)
         .await?;
         Ok(agent)
-    }
-}
-
-impl Visitor {
-    /// Reads the database on every call, so that a revocation bites on the very next one.
-    pub async fn authenticate_agent(&self, bearer: &str) -> Result<Option<AgentHandle>> {
-        let query = sql!(
-            query!(
-                "a.revoked_at IS NULL AND a.id = (SELECT agent_id FROM tokens WHERE token_hash = $1 AND kind = 'access' AND expires_at > $2)"
-            ),
-            hash_token(bearer),
-            self.now()
-        );
-        let agent =
-            select(query, &self.core.db).await?.pop().filter(|agent| self.settings().admits(&agent.holder));
-        if let Some(agent) = &agent {
-            self.core.note_use(&agent.id).await;
-        }
-        Ok(agent.map(|agent| AgentHandle { core: self.core.clone(), agent: agent.into() }))
     }
 }

@@ -1,13 +1,21 @@
 //! What one agent may see: its wallets, its networks and its own spending.
 
+use std::sync::Arc;
+
 use purser_domain::{
     budget::Usage,
-    ids::WalletId,
+    ids::{AgentId, HolderId, WalletId},
     network::{Network, Realm},
     sanitize,
 };
 
-use crate::{AgentHandle, Error, Result, gateway::Core, holders::Wallet, ledger::budgets};
+use crate::{
+    AgentHandle, Error, Result,
+    batches::{Batched, Queues},
+    gateway::Core,
+    holders::Wallet,
+    ledger::budgets,
+};
 
 /// What counts against limits now, in each realm.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,11 +56,30 @@ impl Core {
     }
 }
 
+pub(crate) struct SpendingRead;
+
+impl Batched for SpendingRead {
+    type Group = (AgentId, HolderId);
+    type Answer = [Spending; 2];
+
+    fn queues(core: &Core) -> &Queues<Self> {
+        &core.spending_reads
+    }
+
+    async fn run(
+        core: &Arc<Core>,
+        (agent, holder): &Self::Group,
+        calls: Vec<Self>,
+    ) -> Result<Vec<Result<Self::Answer>>> {
+        let both = core.usages(&[agent.as_str(), holder.as_str()]).await?;
+        Ok(vec![both.try_into().map_err(|_| Error::internal("a budget was not loaded")); calls.len()])
+    }
+}
+
 impl AgentHandle {
     /// The agent's own spending, and its holder's, which the operator's ceilings bound.
     pub async fn spending(&self) -> Result<[Spending; 2]> {
-        let both = self.core.usages(&[self.agent.id.as_str(), self.agent.holder.id.as_str()]).await?;
-        both.try_into().map_err(|_| Error::internal("a budget was not loaded"))
+        self.core.batched(&(self.agent.id.clone(), self.agent.holder.id.clone()), SpendingRead).await
     }
 
     /// All the agent's wallets, or only the one named.

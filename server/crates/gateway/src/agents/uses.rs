@@ -38,11 +38,16 @@ impl Core {
 }
 
 impl HolderHandle {
-    pub async fn last_uses(&self) -> Result<BTreeMap<AgentId, Timestamp>> {
+    pub async fn last_uses(&self, agents: &[&AgentId]) -> Result<BTreeMap<AgentId, Timestamp>> {
         let query = sql!(
-            "SELECT u.agent_id, u.at FROM agents a JOIN agent_uses u ON u.agent_id = a.id WHERE a.holder_id = $1",
+            "SELECT u.agent_id, u.at FROM agents a JOIN agent_uses u ON u.agent_id = a.id WHERE a.holder_id = $1 AND a.id IN (..)",
             &self.holder.id
         );
-        Ok(query.all::<(AgentId, Timestamp)>(&self.core.db).await?.into_iter().collect())
+        Ok(query
+            .list(agents.iter().copied())
+            .all::<(AgentId, Timestamp)>(&self.core.db)
+            .await?
+            .into_iter()
+            .collect())
     }
 }

@@ -11,7 +11,7 @@ pub(crate) use sql::{Sql, params, sql};
 use sqlx::{
     ConnectOptions, PgPool, Postgres, Sqlite, SqlitePool, Transaction,
     migrate::Migrator,
-    postgres::{PgConnectOptions, PgPoolOptions},
+    postgres::{PgConnectOptions, PgListener, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 pub(crate) use values::Json;
@@ -60,6 +60,8 @@ enum Open {
 /// Rolls back when dropped. None is ever held across a network call.
 pub(crate) struct Tx {
     open: Open,
+    /// Statements that have yet to be run, as one.
+    queued: Option<Sql>,
     hooks: Arc<dyn CommitHooks>,
     _turn: Option<Turn>,
 }
@@ -98,7 +100,15 @@ impl Db {
                         .acquire_timeout(ACQUIRE_TIMEOUT)
                         .test_before_acquire(false)
                 };
-                let writer = pool(1).connect_with(options.clone().create_if_missing(true)).await?;
+                let writer = pool(1)
+                    .connect_with(
+                        options
+                            .clone()
+                            .create_if_missing(true)
+                            .pragma("cache_size", "-8000")
+                            .pragma("wal_autocheckpoint", "2000"),
+                    )
+                    .await?;
                 MIGRATIONS.run(&writer).await.map_err(Error::internal)?;
                 Pools::Sqlite { writer, readers: pool(4).connect_lazy_with(options.read_only(true)) }
             }
@@ -131,7 +141,7 @@ impl Db {
             Pools::Sqlite { writer, .. } => Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
             Pools::Postgres(pool) => Open::Postgres(pool.begin().await?),
         };
-        Ok(Tx { open, hooks: self.hooks.clone(), _turn: turn })
+        Ok(Tx { open, queued: None, hooks: self.hooks.clone(), _turn: turn })
     }
 
     /// For several reads that must agree with each other.
@@ -143,7 +153,15 @@ impl Db {
                 Open::Postgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
             }
         };
-        Ok(Tx { open, hooks: self.hooks.clone(), _turn: turn })
+        Ok(Tx { open, queued: None, hooks: self.hooks.clone(), _turn: turn })
+    }
+
+    /// `None` on SQLite.
+    pub async fn listen(&self, channel: &str) -> Result<Option<PgListener>> {
+        let Pools::Postgres(pool) = &self.pools else { return Ok(None) };
+        let mut listener = PgListener::connect_with(pool).await?;
+        listener.listen(channel).await?;
+        Ok(Some(listener))
     }
 
     /// Commits one statement, and returns how many rows it changed.
@@ -170,8 +188,16 @@ impl Tx {
         matches!(self.open, Open::Postgres(_))
     }
 
+    async fn flush(&mut self) -> Result<()> {
+        match self.queued.take() {
+            Some(queued) => queued.run(self).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
     /// Every commit passes through here. After an error it may or may not have taken effect.
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        self.flush().await?;
         self.hooks.before().await?;
         match self.open {
             Open::Sqlite(tx) => tx.commit().await?,

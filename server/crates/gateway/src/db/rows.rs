@@ -1,6 +1,6 @@
 //! Many rows in one `INSERT`.
 
-use super::{Sql, Tx, values::Param};
+use super::{Sql, Tx, sql::MOST_QUEUED_PARAMS, values::Param};
 use crate::Result;
 
 /// The text on either side of an insert's `VALUES`, for rows of `N` columns.
@@ -25,10 +25,6 @@ impl<const N: usize> Rows<N> {
         self.rows.push(row);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-
     pub async fn insert(self, tx: &mut Tx) -> Result<()> {
         let mut rows = self.rows.into_iter();
         while rows.len() > 0 {
@@ -41,7 +37,7 @@ impl<const N: usize> Rows<N> {
                 self.table.on_conflict
             );
             Sql { text: text.into(), params: rows.by_ref().take(count).flatten().collect() }
-                .execute(tx)
+                .queue(tx)
                 .await?;
         }
         Ok(())
@@ -49,7 +45,7 @@ impl<const N: usize> Rows<N> {
 
     fn placeholders(count: usize, tx: &Tx) -> String {
         // SQLite finds a numbered parameter by searching all of them, which is slow for hundreds.
-        if !tx.is_postgres() {
+        if !tx.is_postgres() && count * N > MOST_QUEUED_PARAMS {
             return vec![format!("({})", ["?"; N].join(",")); count].join(",");
         }
         let row = |row| (1..=N).map(|column| format!("${}", row * N + column)).collect::<Vec<_>>().join(",");

@@ -8,7 +8,9 @@ use super::{
     Conn, Open, Pools, Tx,
     values::{FromRow, Param, Row},
 };
-use crate::Result;
+use crate::{Error, Result};
+
+pub(super) const MOST_QUEUED_PARAMS: usize = 24;
 
 /// Only text that is part of the program can become SQL; every value is a parameter.
 pub(crate) struct Sql {
@@ -58,7 +60,34 @@ impl Sql {
         self
     }
 
+    /// As [`Self::execute`], but a small statement may wait and go with the next ones. SQLite runs on a thread of
+    /// its own, and for a small statement the hand-over costs more than the work.
+    pub async fn queue(self, tx: &mut Tx) -> Result<()> {
+        if tx.is_postgres() || self.params.len() > MOST_QUEUED_PARAMS {
+            return self.execute(tx).await.map(drop);
+        }
+        let Some(queued) = &mut tx.queued else {
+            tx.queued = Some(self);
+            return Ok(());
+        };
+        let (text, mut pieces) = (queued.text.to_mut(), self.text.split('$'));
+        text.extend([";", pieces.next().unwrap_or_default()]);
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|letter: char| letter.is_ascii_digit());
+            let number: usize =
+                piece.strip_suffix(rest).unwrap_or_default().parse().map_err(Error::internal)?;
+            text.extend(["$", &(number + queued.params.len()).to_string(), rest]);
+        }
+        queued.params.extend(self.params);
+        Ok(())
+    }
+
     pub async fn execute(self, tx: &mut Tx) -> Result<u64> {
+        tx.flush().await?;
+        self.run(tx).await
+    }
+
+    pub(super) async fn run(self, tx: &mut Tx) -> Result<u64> {
         Ok(match &mut tx.open {
             Open::Sqlite(tx) => query!(self).execute(&mut **tx).await?.rows_affected(),
             Open::Postgres(tx) => query!(self).execute(&mut **tx).await?.rows_affected(),
@@ -84,10 +113,13 @@ impl Sql {
                     Pools::Postgres(pool) => fetch!(pool, Row::Postgres),
                 }
             }
-            Conn::Tx(tx) => match &mut tx.open {
-                Open::Sqlite(tx) => fetch!(&mut **tx, Row::Sqlite),
-                Open::Postgres(tx) => fetch!(&mut **tx, Row::Postgres),
-            },
+            Conn::Tx(tx) => {
+                tx.flush().await?;
+                match &mut tx.open {
+                    Open::Sqlite(tx) => fetch!(&mut **tx, Row::Sqlite),
+                    Open::Postgres(tx) => fetch!(&mut **tx, Row::Postgres),
+                }
+            }
         }
     }
 

@@ -24,8 +24,8 @@ use crate::{
 const LEASE: Duration = Duration::from_secs(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 
-static JOBS: Table<5> = Table {
-    insert: "INSERT INTO jobs (id, lane, task, run_at, tries)",
+static JOBS: Table<6> = Table {
+    insert: "INSERT INTO jobs (id, lane, owner, task, run_at, tries)",
     on_conflict: "ON CONFLICT (id) DO UPDATE SET task = excluded.task, run_at = excluded.run_at, tries = excluded.tries",
 };
 
@@ -105,7 +105,7 @@ pub(crate) enum Next {
     Retry(Duration),
 }
 
-pub(crate) struct Schedule(Rows<5>);
+pub(crate) struct Schedule(Rows<6>);
 
 impl Default for Schedule {
     fn default() -> Self {
@@ -114,8 +114,15 @@ impl Default for Schedule {
 }
 
 impl Schedule {
-    pub fn add(&mut self, task: &Task, at: Timestamp) -> Result<()> {
-        self.0.push(params![task.id(), task.lane().name(), serde_json::to_string(task)?, at, 0i64]);
+    pub fn add(&mut self, task: &Task, owner: impl ToString, at: Timestamp) -> Result<()> {
+        self.0.push(params![
+            task.id(),
+            task.lane().name(),
+            owner.to_string(),
+            serde_json::to_string(task)?,
+            at,
+            0i64
+        ]);
         Ok(())
     }
 
@@ -126,6 +133,7 @@ impl Schedule {
 
 /// A job that this worker has claimed.
 pub struct Job {
+    pub owner: String,
     task: Task,
     tries: i64,
     leased_until: Timestamp,
@@ -144,24 +152,36 @@ impl Workers {
         Ok(())
     }
 
-    pub async fn claim_jobs(&self, lane: Lane, limit: usize) -> Result<Vec<Job>> {
+    /// Passes over the jobs of the owners that are `busy`.
+    pub async fn claim_jobs(&self, lane: Lane, limit: usize, busy: &[&str]) -> Result<Vec<Job>> {
         let now = self.now();
-        let is_due = sql!("SELECT id FROM jobs WHERE lane = $2 AND run_at <= $1 LIMIT 1", now, lane.name());
+        // An empty list would match nothing.
+        let busy = || busy.iter().copied().chain([""]);
+        let is_due = sql!(
+            "SELECT id FROM jobs WHERE lane = $2 AND run_at <= $1 AND owner NOT IN (..) LIMIT 1",
+            now,
+            lane.name()
+        )
+        .list(busy());
         if is_due.optional::<String>(&self.core.db).await?.is_none() {
             return Ok(Vec::new());
         }
         let mut tx = self.core.db.begin().await?;
         let claim = if tx.is_postgres() {
-            "WITH due AS MATERIALIZED (SELECT id FROM jobs WHERE lane = $4 AND run_at <= $1 ORDER BY run_at LIMIT $3 FOR UPDATE SKIP LOCKED)
-             UPDATE jobs SET run_at = $2, tries = tries + 1 WHERE id IN (SELECT id FROM due) RETURNING task, tries"
+            "WITH due AS MATERIALIZED (SELECT id FROM jobs WHERE lane = $4 AND run_at <= $1 AND owner NOT IN (..) ORDER BY run_at LIMIT $3 FOR UPDATE SKIP LOCKED)
+             UPDATE jobs SET run_at = $2, tries = tries + 1 WHERE id IN (SELECT id FROM due) RETURNING task, tries, owner"
         } else {
             "UPDATE jobs SET run_at = $2, tries = tries + 1
-             WHERE id IN (SELECT id FROM jobs WHERE lane = $4 AND run_at <= $1 ORDER BY run_at LIMIT $3) RETURNING task, tries"
+             WHERE id IN (SELECT id FROM jobs WHERE lane = $4 AND run_at <= $1 AND owner NOT IN (..) ORDER BY run_at LIMIT $3) RETURNING task, tries, owner"
         };
         let leased_until = now + LEASE;
-        let claimed = sql!(claim, now, leased_until, limit as u64, lane.name()).all(&mut tx).await?;
+        let claimed =
+            sql!(claim, now, leased_until, limit as u64, lane.name()).list(busy()).all(&mut tx).await?;
         tx.commit().await?;
-        Ok(claimed.into_iter().map(|(Json(task), tries)| Job { task, tries, leased_until }).collect())
+        Ok(claimed
+            .into_iter()
+            .map(|(Json(task), tries, owner)| Job { owner, task, tries, leased_until })
+            .collect())
     }
 
     pub async fn run_job(&self, job: Job) -> Result<()> {
@@ -198,7 +218,7 @@ impl Workers {
     pub async fn run_jobs_once(&self) -> Result<usize> {
         let mut jobs = Vec::new();
         for lane in Lane::ALL {
-            jobs.extend(self.claim_jobs(lane, 128).await?);
+            jobs.extend(self.claim_jobs(lane, 128, &[]).await?);
         }
         join_all(jobs.into_iter().map(|job| self.run_job(job)))
             .await

@@ -6,6 +6,7 @@ use purser_domain::{
     B256,
     budget::{Budget, Holding},
     ids::{AgentId, HolderId, LeaseId, PassId, RequestId},
+    network::Realm,
     policy::Room,
     policy::{Decision, Lease},
     reason::Reason,
@@ -20,6 +21,7 @@ use super::{
     budgets::{self, BudgetKey},
     holdings::{self, HoldingKey},
     leases,
+    memory::Memory,
     nonces::{self, AccountKey},
     requests::{self, key_id},
     writes::Writes,
@@ -52,6 +54,10 @@ pub(super) struct Books<'a> {
     pub passes: BTreeMap<PassId, Pass>,
     pub tills: Tills,
     pub writes: Writes,
+    /// Remembered from earlier batches, and not named by this one.
+    pub unanswered: BTreeMap<RequestId, Request>,
+    pub has_holdings: bool,
+    pub has_waiting: bool,
 }
 
 /// What must be loaded to judge requests, or to move their money.
@@ -99,18 +105,22 @@ fn terms_of(candidates: &[Candidate]) -> impl Iterator<Item = &Terms> {
 }
 
 impl<'a> Books<'a> {
-    fn empty(core: &'a Core, holder: Holder, now: Timestamp) -> Self {
+    fn new(core: &'a Core, holder: Holder, now: Timestamp, memory: Memory) -> Self {
+        let Memory { agents, budgets, holdings, waiting, known, requests } = memory;
         Self {
             settings: &core.settings,
             holder,
             now,
-            agents: BTreeMap::new(),
-            waiting: BTreeMap::new(),
+            agents,
+            budgets,
+            known,
+            has_holdings: holdings.is_some(),
+            holdings: holdings.unwrap_or_default(),
+            has_waiting: waiting.is_some(),
+            waiting: waiting.unwrap_or_default(),
+            unanswered: requests,
             keys: BTreeMap::new(),
             requests: BTreeMap::new(),
-            budgets: BTreeMap::new(),
-            holdings: BTreeMap::new(),
-            known: BTreeSet::new(),
             claims: BTreeSet::new(),
             leases: BTreeMap::new(),
             nonces: BTreeMap::new(),
@@ -120,8 +130,13 @@ impl<'a> Books<'a> {
         }
     }
 
-    pub async fn for_commands(core: &'a Core, lock: &mut Locked, commands: &[Command]) -> Result<Self> {
-        let mut books = Self::empty(core, lock.holder.clone(), lock.now);
+    pub async fn for_commands(
+        core: &'a Core,
+        lock: &mut Locked,
+        memory: Memory,
+        commands: &[Command],
+    ) -> Result<Self> {
+        let mut books = Self::new(core, lock.holder.clone(), lock.now, memory);
         books.load_requests(&mut lock.tx, commands).await?;
 
         let mut needs = Needs::default();
@@ -214,27 +229,23 @@ impl<'a> Books<'a> {
         }
         if !openings.is_empty() {
             let keys = openings.iter().map(|opening| key_id(opening.ask.agent.as_ref(), &opening.ask.key));
-            let query =
-                sql!("SELECT id, request_id, arguments_hash FROM request_keys WHERE id IN (..)").list(keys);
-            self.keys = query
-                .all(&mut *tx)
-                .await?
-                .into_iter()
-                .map(|(key, request, arguments)| (key, (request, arguments)))
-                .collect();
-            ids.extend(self.keys.values().map(|(request, _)| request.clone()));
-        }
-        openings.retain(|opening| !opening.repeat);
-        if !openings.is_empty() {
+            let asks = || openings.iter().filter(|opening| !opening.repeat).map(|opening| &opening.ask);
             let query = sql!(
-                "SELECT MAX(id) FROM requests WHERE absorbs_retries_until > $1 AND agent_id IN (..) AND fingerprint IN (..)
-                 GROUP BY agent_id, fingerprint",
+                "SELECT id, request_id, arguments_hash FROM request_keys WHERE id IN (..)
+                 UNION ALL SELECT NULL, MAX(id), fingerprint FROM requests
+                 WHERE absorbs_retries_until > $1 AND agent_id IN (..) AND fingerprint IN (..) GROUP BY agent_id, fingerprint",
                 self.now
             )
-            .list(openings.iter().flat_map(|opening| &opening.ask.agent).collect::<BTreeSet<_>>())
-            .list(openings.iter().map(|opening| opening.ask.purpose.fingerprint()).collect::<BTreeSet<_>>());
-            ids.extend(query.all::<RequestId>(&mut *tx).await?);
+.list(keys)
+.list(asks().flat_map(|ask| &ask.agent).collect::<BTreeSet<_>>())
+.list(asks().map(|ask| ask.purpose.fingerprint()));
+            for (key, request, arguments) in query.all::<(Option<String>, RequestId, B256)>(&mut *tx).await? {
+                ids.insert(request.clone());
+                self.keys.extend(key.map(|key| (key, (request, arguments))));
+            }
         }
+        self.requests.extend(ids.iter().filter_map(|id| self.unanswered.remove_entry(id)));
+        ids.retain(|id| !self.requests.contains_key(id));
         if !ids.is_empty() {
             let query =
                 sql!("SELECT document FROM requests WHERE holder_id = $1 AND id IN (..)", &self.holder.id)
@@ -252,24 +263,31 @@ impl<'a> Books<'a> {
         if !needs.totals {
             return Ok(());
         }
-        let found = agents::select(
-            sql!(agents::query!("a.holder_id = $1 AND a.id IN (..)"), &self.holder.id).list(&needs.agents),
-            &mut *tx,
-        )
-        .await?;
-        self.agents = found.into_iter().map(|agent| (agent.id.clone(), agent)).collect();
-        let scopes: Vec<&str> = needs
+        let agents: Vec<_> = needs.agents.iter().filter(|id| !self.agents.contains_key(*id)).collect();
+        if !agents.is_empty() {
+            let query =
+                sql!(agents::query!("a.holder_id = $1 AND a.id IN (..)"), &self.holder.id).list(agents);
+            self.agents.extend(
+                agents::select(query, &mut *tx).await?.into_iter().map(|agent| (agent.id.clone(), agent)),
+            );
+        }
+        for id in &needs.passes {
+            self.passes.insert(id.clone(), Pass::load(&mut *tx, &self.holder.id, id).await?);
+        }
+        let scopes = needs
             .agents
             .iter()
             .map(AgentId::as_str)
             .chain(needs.passes.iter().map(PassId::as_str))
-            .chain([self.holder.id.as_str()])
-            .collect();
-        for id in &needs.passes {
-            self.passes.insert(id.clone(), Pass::load(&mut *tx, &self.holder.id, id).await?);
+            .chain([self.holder.id.as_str()]);
+        let scopes: Vec<_> =
+            scopes.filter(|scope| !self.budgets.contains_key(&((*scope).to_owned(), Realm::Main))).collect();
+        if !scopes.is_empty() {
+            self.budgets.extend(budgets::load(&mut *tx, &scopes, self.now).await?);
         }
-        self.budgets = budgets::load(&mut *tx, &scopes, self.now).await?;
-        self.holdings = holdings::load(&mut *tx, &self.holder.id).await?;
+        if !std::mem::replace(&mut self.has_holdings, true) {
+            self.holdings = holdings::load(&mut *tx, &self.holder.id).await?;
+        }
         if self.holder.leases_until > self.now {
             self.leases = leases::current(&mut *tx, &self.holder.id, self.now)
                 .await?
@@ -283,13 +301,15 @@ impl<'a> Books<'a> {
         if needs.facts.is_empty() {
             return Ok(());
         }
-        let waiting = sql!(
-            "SELECT agent_id, COUNT(*) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
-            &self.holder.id
-        );
-        let count = |(agent, count): (_, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
-        self.waiting = waiting.all(&mut *tx).await?.into_iter().map(count).collect();
-        let facts: Vec<String> = needs.facts.into_iter().collect();
+        if !std::mem::replace(&mut self.has_waiting, true) {
+            let waiting = sql!(
+                "SELECT agent_id, COUNT(*) FROM requests WHERE holder_id = $1 AND waits_until IS NOT NULL GROUP BY agent_id",
+                &self.holder.id
+            );
+            let count = |(agent, count): (_, i64)| (agent, u32::try_from(count).unwrap_or(u32::MAX));
+            self.waiting = waiting.all(&mut *tx).await?.into_iter().map(count).collect();
+        }
+        let facts: Vec<String> = needs.facts.into_iter().filter(|fact| !self.known.contains(fact)).collect();
         for facts in facts.chunks(256) {
             let query =
                 sql!("SELECT fact FROM acquaintances WHERE holder_id = $1 AND fact IN (..)", &self.holder.id);
@@ -306,7 +326,7 @@ async fn glance<'a>(
     ask: &Ask,
     candidates: &[Candidate],
 ) -> Result<Books<'a>> {
-    let mut books = Books::empty(core, Holder::load(core, holder).await?, core.now());
+    let mut books = Books::new(core, Holder::load(core, holder).await?, core.now(), Memory::default());
     let mut needs = Needs::default();
     needs.judging(&ask.agent, &ask.purpose, terms_of(candidates));
     books.load_standing(&mut core.db.snapshot().await?, needs).await.map(|()| books)

@@ -12,7 +12,7 @@ use purser_domain::{
     terms::{Terms, Transfer},
 };
 
-use super::{Candidate, Command, Opening, Outcome, Quote, requests};
+use super::{Candidate, Command, Opening, Outcome, Quote, requests::Precedent};
 use crate::{Result, gateway::Core, holders::Holder};
 
 impl Candidate {
@@ -105,7 +105,7 @@ impl Core {
         holder: &HolderId,
         opening: &Opening,
     ) -> Result<Option<Request>> {
-        if !requests::has_precedent(&self.db, &opening.ask, opening.repeat, self.now()).await? {
+        if !self.batched(&opening.ask.agent, Precedent::of(&opening.ask, opening.repeat)).await? {
             return Ok(None);
         }
         match self.submit(holder, Command::Open(Box::new(opening.clone()))).await? {

@@ -21,6 +21,8 @@ pub(crate) struct Locked {
     pub holder: Holder,
     /// Read once the lock was held.
     pub now: Timestamp,
+    /// As it was found, and as a commit will leave it.
+    pub(super) revisions: [i64; 2],
     head: Head,
     events: Rows<5>,
 }
@@ -32,16 +34,17 @@ impl Locked {
 
     pub async fn within(core: &Core, mut tx: Tx, holder: &HolderId) -> Result<Self> {
         let select = if tx.is_postgres() {
-            "SELECT currency, controls, leases_until, email, audit_sequence, audit_hash FROM holders WHERE id = $1 FOR NO KEY UPDATE"
+            "SELECT currency, controls, leases_until, email, audit_sequence, audit_hash, revision FROM holders WHERE id = $1 FOR NO KEY UPDATE"
         } else {
-            "SELECT currency, controls, leases_until, email, audit_sequence, audit_hash FROM holders WHERE id = $1"
+            "SELECT currency, controls, leases_until, email, audit_sequence, audit_hash, revision FROM holders WHERE id = $1"
         };
-        let (currency, controls, leases_until, email, sequence, hash) =
+        let (currency, controls, leases_until, email, sequence, hash, revision) =
             sql!(select, holder).optional(&mut tx).await?.ok_or(Error::NotFound("holder"))?;
         Ok(Self {
             tx,
             holder: Holder::from((holder.clone(), currency, controls, leases_until, email)),
             now: core.now(),
+            revisions: [revision, i64::from_le_bytes(core.entropy.bytes())],
             head: Head { sequence, hash },
             events: AUDIT.rows(),
         })
@@ -58,17 +61,17 @@ impl Locked {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        if !self.events.is_empty() {
-            self.events.insert(&mut self.tx).await?;
-            sql!(
-                "UPDATE holders SET audit_sequence = $2, audit_hash = $3 WHERE id = $1",
-                &self.holder.id,
-                self.head.sequence,
-                self.head.hash
-            )
-            .execute(&mut self.tx)
-            .await?;
-        }
+        self.events.insert(&mut self.tx).await?;
+        let (id, Head { sequence, hash }, [_, revision]) = (&self.holder.id, self.head, self.revisions);
+        sql!(
+            "UPDATE holders SET audit_sequence = $2, audit_hash = $3, revision = $4 WHERE id = $1",
+            id,
+            sequence,
+            hash,
+            revision
+        )
+        .queue(&mut self.tx)
+        .await?;
         self.tx.commit().await
     }
 }

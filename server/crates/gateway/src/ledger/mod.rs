@@ -13,6 +13,7 @@ pub(crate) mod holdings;
 mod intake;
 pub(crate) mod leases;
 mod lock;
+mod memory;
 mod nonces;
 mod outlays;
 mod queue;
@@ -29,4 +30,5 @@ pub(crate) use command::{
 };
 pub(crate) use fold::{ALREADY_ANSWERED, CHANGED_SINCE};
 pub(crate) use lock::Locked;
-pub(crate) use queue::Queues;
+
+pub(crate) use memory::Memories;

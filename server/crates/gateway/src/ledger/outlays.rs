@@ -91,7 +91,7 @@ impl Outlays {
             ]);
         }
         for day in unasked_days {
-            jobs.add(&Task::DailyTotal { holder: holder.clone(), day }, day + DAY)?;
+            jobs.add(&Task::DailyTotal { holder: holder.clone(), day }, holder, day + DAY)?;
         }
         rows.insert(tx).await
     }

@@ -29,11 +29,15 @@ use crate::{
     wakeups,
 };
 
-static REQUESTS: Table<9> = Table {
-    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, paid_undelivered_at, refused_at, document)",
+static REQUESTS: Table<8> = Table {
+    insert: "INSERT INTO requests (id, holder_id, agent_id, fingerprint, waits_until, absorbs_retries_until, paid_undelivered_at, document)",
     on_conflict: "ON CONFLICT (id) DO UPDATE SET waits_until = excluded.waits_until,
-        absorbs_retries_until = excluded.absorbs_retries_until, paid_undelivered_at = excluded.paid_undelivered_at, refused_at = excluded.refused_at,
+        absorbs_retries_until = excluded.absorbs_retries_until, paid_undelivered_at = excluded.paid_undelivered_at, 
         document = excluded.document",
+};
+static REFUSALS: Table<4> = Table {
+    insert: "INSERT INTO refusals (agent_id, holder_id, request_id, at)",
+    on_conflict: "ON CONFLICT (agent_id) DO UPDATE SET request_id = excluded.request_id, at = excluded.at",
 };
 static KEYS: Table<3> =
     Table { insert: "INSERT INTO request_keys (id, request_id, arguments_hash)", on_conflict: "" };
@@ -70,7 +74,7 @@ pub(super) struct Writes {
 
 impl Books<'_> {
     /// Returns the topics to ring once the batch has committed.
-    pub async fn write(mut self, core: &Core, lock: &mut Locked) -> Result<Vec<String>> {
+    pub async fn write(&mut self, core: &Core, lock: &mut Locked) -> Result<Vec<String>> {
         let tx = &mut lock.tx;
         let mut topics: Vec<String> = self.writes.requests.iter().map(ToString::to_string).collect();
         self.write_requests(tx).await?;
@@ -85,10 +89,10 @@ impl Books<'_> {
             sql!("UPDATE agents SET revoked_at = $2 WHERE id = $1", agent, self.now).execute(tx).await?;
             sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(tx).await?;
         }
-        if push::tell(lock, self.writes.news).await? || has_work {
+        if push::tell(lock, std::mem::take(&mut self.writes.news)).await? || has_work {
             topics.push(wakeups::JOBS.to_owned());
         }
-        self.writes.events.into_iter().for_each(|event| lock.record_json(event));
+        self.writes.events.drain(..).for_each(|event| lock.record_json(event));
         Ok(topics)
     }
 
@@ -108,11 +112,21 @@ impl Books<'_> {
                 request.expires_at(),
                 request.absorbs_retries_until(),
                 request.paid_undelivered_at(),
-                request.is_refused_by_policy().then_some(ask.created_at),
                 serde_json::to_string(request)?
             ]);
         }
         requests.insert(tx).await?;
+
+        let (mut refusals, refused) = (
+            REFUSALS.rows(),
+            self.named(&self.writes.requests).filter(|request| request.is_refused_by_policy()),
+        );
+        let latest: BTreeMap<_, _> =
+            refused.filter_map(|request| Some((request.ask.agent.as_ref()?, &request.ask))).collect();
+        latest
+            .into_iter()
+            .for_each(|(agent, ask)| refusals.push(params![agent, &self.holder.id, &ask.id, ask.created_at]));
+        refusals.insert(tx).await?;
 
         let mut keys = KEYS.rows();
         for (key, (request, arguments)) in
@@ -236,6 +250,7 @@ impl Books<'_> {
                     is_due |= at <= self.now;
                     scheduled.add(
                         &Task::Drive { holder: self.holder.id.clone(), request: request.id().clone() },
+                        request.ask.agent.as_ref().map_or(self.holder.id.as_str(), AgentId::as_str),
                         at,
                     )?;
                 }
@@ -246,6 +261,7 @@ impl Books<'_> {
             if request.escrow_terms().is_some() && request.landing().is_some() {
                 scheduled.add(
                     &Task::Escrow { holder: self.holder.id.clone(), request: request.id().clone() },
+                    &self.holder.id,
                     self.now,
                 )?;
                 is_due = true;
@@ -256,8 +272,8 @@ impl Books<'_> {
         scheduled.write(tx).await?;
         if !finished.is_empty() {
             // A request's job has the request's id.
-            sql!("DELETE FROM jobs WHERE id IN (..)").list(finished.iter().copied()).execute(tx).await?;
-            sql!("DELETE FROM calls WHERE request_id IN (..)").list(finished).execute(tx).await?;
+            sql!("DELETE FROM jobs WHERE id IN (..)").list(finished.iter().copied()).queue(tx).await?;
+            sql!("DELETE FROM calls WHERE request_id IN (..)").list(finished).queue(tx).await?;
         }
         Ok(is_due)
     }

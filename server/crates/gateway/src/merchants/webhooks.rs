@@ -219,7 +219,7 @@ impl OwnedMerchant {
         {
             return Err(Error::NotFound("event"));
         }
-        jobs.add(&Task::Webhook { event: id.clone() }, self.now())?;
+        jobs.add(&Task::Webhook { event: id.clone() }, self.merchant.id, self.now())?;
         jobs.write(&mut tx).await?;
         tx.commit().await?;
         self.core.wakeups.ring(wakeups::JOBS);

@@ -94,11 +94,11 @@ impl HolderHandle {
     /// Each connected agent's latest refusal by policy in the last day, unless its policy has been saved since or would now allow it.
     pub async fn fixable(&self) -> Result<Vec<Listed>> {
         let query = sql!(
-        "SELECT r.document, a.name FROM agents a JOIN requests r ON r.id =
-           (SELECT id FROM requests WHERE agent_id = a.id AND refused_at > $2 AND refused_at >= a.policy_set_at ORDER BY refused_at DESC LIMIT 1)
-         WHERE a.holder_id = $1 AND a.revoked_at IS NULL ORDER BY r.id DESC LIMIT 5",
-        &self.holder.id, self.now() - DAY
-    );
+            "SELECT r.document, a.name FROM refusals f JOIN agents a ON a.id = f.agent_id JOIN requests r ON r.id = f.request_id
+             WHERE f.holder_id = $1 AND f.at > $2 AND f.at >= a.policy_set_at AND a.revoked_at IS NULL ORDER BY f.at DESC LIMIT 5",
+            &self.holder.id,
+            self.now() - DAY
+        );
         let mut fixable = Vec::new();
         for refusal in listed(&self.core, query).await? {
             let Some(agent) = &refusal.request.ask.agent else { continue };

@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(25);
-/// Another node's change rings no bell here.
+/// In case another node's wake-up is lost.
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
 pub enum Lookup {

@@ -40,6 +40,7 @@ pub(super) async fn queue_to(
         for message in messages.iter().cloned() {
             jobs.add(
                 &Task::Push { holder: holder.clone(), device: device.clone(), message, made_at: at },
+                holder,
                 at,
             )?;
         }

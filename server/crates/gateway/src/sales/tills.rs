@@ -264,7 +264,7 @@ impl Tills {
             let payload = serde_json::to_string(&wire::Event::new(&id, kind, sale, self.now))?;
             events.push(params![&id, sale.merchant, &sale.id, *kind, payload, "[]", 0i64, due, self.now]);
             if let Some(due) = due {
-                jobs.add(&Task::Webhook { event: id }, due)?;
+                jobs.add(&Task::Webhook { event: id }, sale.merchant, due)?;
                 topics.push(wakeups::JOBS.to_owned());
             }
         }

@@ -48,7 +48,13 @@ impl Pass<'_> {
                     0
                 })
             });
-            for sent in sent.iter().take(ROWS_PER_PASS as usize) {
+            // While the newest block that holds one is intact, the others need no look until they are final.
+            let is_intact = match sent.iter().filter_map(|sent| sent.landed).max() {
+                Some((number, hash)) => self.block(number).await.is_ok_and(|block| block.hash == hash),
+                None => true,
+            };
+            let is_due = |sent: &&Sent| !is_intact || sent.landed.is_none() || sent.nonce < counts[1];
+            for sent in sent.iter().filter(is_due).take(ROWS_PER_PASS as usize) {
                 outcome = self.follow(sent, counts).await.and(outcome);
             }
         }

@@ -70,7 +70,7 @@ impl Stage {
                     .await
                     .map(drop)
             }
-            29 if dice.one_in(4) => holder.revoke_agent(&holder.agents().await?[0].id).await.map(drop),
+            29 if dice.one_in(4) => holder.revoke_agent(&holder.agents(None, 1).await?[0].id).await.map(drop),
             _ => self.work().await,
         }
     }

@@ -86,6 +86,7 @@ impl Sent {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there are few")]
 pub enum Entry {
     Collected(Authorization),
     Included(Sent, Mined),

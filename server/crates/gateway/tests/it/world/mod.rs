@@ -181,6 +181,7 @@ impl Outside {
 
     /// Changes the database behind the gateway's back.
     pub async fn tamper(&self, statements: &'static str) {
+        let statements = AssertSqlSafe(format!("{statements}; UPDATE holders SET revision = 0"));
         match &self.database {
             Database::Sqlite(path) => {
                 sqlx::raw_sql(statements)

@@ -1,0 +1,27 @@
+// Gives a stopped sandbox a long past, by copying the rows of its real payments back over 30 days.
+import Database from 'better-sqlite3';
+
+export function lengthen(file: string, payments: number): void {
+  const db = new Database(file);
+  const [now, gap] = [Date.now() - 60_000, Math.floor((29 * 86_400_000) / payments)];
+  const id = (prefix: string) => `printf('${prefix}_%012x%016x', ${now} - n * ${gap}, n)`;
+  const salePrefix = db.prepare<[], string>('SELECT id FROM sales').pluck().get()?.split('_')[0] ?? '';
+  db.exec(`
+    PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000; BEGIN;
+    CREATE TEMP TABLE counts AS WITH RECURSIVE c(n) AS (SELECT ${payments} UNION ALL SELECT n - 1 FROM c WHERE n > 1) SELECT n FROM c;
+    CREATE TEMP TABLE payers (place INTEGER PRIMARY KEY, agent TEXT);
+    INSERT INTO payers (agent) SELECT id FROM agents WHERE pass_id IS NULL;
+    CREATE TEMP TABLE model AS SELECT * FROM requests WHERE document LIKE '%/demo/report%' AND document LIKE '%"landed"%' LIMIT 1;
+    CREATE TEMP VIEW copies AS SELECT n, ${id('req')} AS copy, agent FROM counts CROSS JOIN payers ON place = 1 + n % (SELECT COUNT(*) FROM payers);
+    INSERT INTO requests (id, holder_id, agent_id, fingerprint, document)
+      SELECT copy, holder_id, agent, randomblob(32), replace(replace(document, id, copy), agent_id, agent) FROM model CROSS JOIN copies;
+    INSERT INTO request_keys SELECT agent || ':' || hex(randomblob(16)), copy, randomblob(32) FROM copies;
+    INSERT INTO responses SELECT copy, 200, 'application/json', 0, ${now} + 86400000, NULL, randomblob(60) FROM copies;
+    INSERT INTO audit SELECT 'copies', ${payments} - n, at, event, hash FROM (SELECT * FROM audit ORDER BY sequence DESC LIMIT 1) CROSS JOIN counts;
+    INSERT INTO sales SELECT ${id(salePrefix)}, merchant_id, is_reported, replace(document, id, ${id(salePrefix)}) FROM (SELECT * FROM sales LIMIT 1) CROSS JOIN counts;
+    INSERT INTO outlays SELECT holder_id, day - n * 86400000, realm, agent, payee, payee_name, payments, value, unasked_value, first_at, last_at - n * 86400000, last_value
+      FROM (SELECT * FROM outlays ORDER BY payments DESC LIMIT 1), payers, (SELECT n FROM counts WHERE n < 30);
+    INSERT INTO budget_marks SELECT holder_id, 'test', ${Math.floor(now / 60_000)} - n - 10, 0 FROM model, (SELECT n FROM counts WHERE n < 40000);
+    COMMIT; PRAGMA wal_checkpoint(TRUNCATE);`);
+  db.close();
+}
