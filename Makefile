@@ -5,7 +5,7 @@ BENCH_MODULES := end2end/bench/node_modules/.package-lock.json
 CONFORMANCE_MODULES := end2end/conformance/node_modules/.package-lock.json
 PYTHON_MODULES := end2end/.cache/python/installed
 
-.PHONY: run test lint bench simulate format docs wasm-target test-tools
+.PHONY: run test lint dist fuzz bench simulate format docs wasm-target test-tools
 
 run: wasm-target
 	cargo build --locked
@@ -18,9 +18,22 @@ test: lint test-tools $(CONFORMANCE_MODULES) $(PYTHON_MODULES)
 
 lint: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check fuzz/src/*.rs
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cargo clippy --locked --package purser-app --features hydrate --target $(WASM) -- --deny warnings
 	cd end2end && npm run lint
+
+dist: wasm-target
+	cargo build --locked --release
+	scripts/pack $(TARGET_DIR)/release/purser $(TARGET_DIR)/dist
+
+FUZZ_SECONDS ?= 300
+fuzz:
+	@command -v cargo-fuzz > /dev/null || cargo install --locked cargo-fuzz
+	for target in $$(cargo fuzz list); do \
+		mkdir -p fuzz/corpus/$$target && RUSTC_BOOTSTRAP=1 cargo fuzz run --sanitizer none --debug-assertions $$target \
+			fuzz/corpus/$$target fuzz/samples/$$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
 
 bench: wasm-target test-tools $(NODE_MODULES) $(BENCH_MODULES)
 	cargo build --locked --release

@@ -19,8 +19,15 @@ export function lengthen(file: string, payments: number): void {
     INSERT INTO responses SELECT copy, 200, 'application/json', 0, ${now} + 86400000, NULL, randomblob(60) FROM copies;
     INSERT INTO audit SELECT 'copies', ${payments} - n, at, event, hash FROM (SELECT * FROM audit ORDER BY sequence DESC LIMIT 1) CROSS JOIN counts;
     INSERT INTO sales SELECT ${id(salePrefix)}, merchant_id, is_reported, replace(document, id, ${id(salePrefix)}) FROM (SELECT * FROM sales LIMIT 1) CROSS JOIN counts;
-    INSERT INTO outlays SELECT holder_id, day - n * 86400000, realm, agent, payee, payee_name, payments, value, unasked_value, first_at, last_at - n * 86400000, last_value
+    INSERT INTO outlays SELECT holder_id, day - n * 86400000, realm, agent, payee, payee_name, payments, value, unasked_value, first_at - n * 86400000, last_at - n * 86400000, last_value
       FROM (SELECT * FROM outlays ORDER BY payments DESC LIMIT 1), payers, (SELECT n FROM counts WHERE n < 30);
+    DELETE FROM bars; UPDATE merchants SET holder_id = (SELECT holder_id FROM model);
+    ${Object.entries({ day: 'day', agent: 'agent_id', payee: 'payee' })
+      .map(
+        ([chart, column]) =>
+          `INSERT INTO bars SELECT holder_id, realm, '${chart}', ${column}, payee_name, SUM(value), SUM(unasked_value) FROM outlays GROUP BY ${column};`,
+      )
+      .join('')}
     INSERT INTO budget_marks SELECT holder_id, 'test', ${Math.floor(now / 60_000)} - n - 10, 0 FROM model, (SELECT n FROM counts WHERE n < 40000);
     COMMIT; PRAGMA wal_checkpoint(TRUNCATE);`);
   db.close();

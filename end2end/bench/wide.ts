@@ -30,7 +30,11 @@ async function prepare(folder: string, payments: number, agents: number) {
   let { origin } = first;
   const api = (key: string, path: string, body?: object) =>
     fetch(origin + path, {
-      headers: { authorization: `Bearer ${key}`, 'content-type': 'application/json' },
+      headers: {
+        authorization: `Bearer ${key}`,
+        'content-type': 'application/json',
+        'idempotency-key': randomUUID(),
+      },
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
     });
   const tool = (name: string, args?: object) => callTool(origin, token, name, args);
@@ -89,7 +93,12 @@ async function prepare(folder: string, payments: number, agents: number) {
       redirect_uri: CALLBACK,
     }),
   );
-  const mint = () => api(agentKey, '/api/agent/payment-tokens', { merchantId, amount: '1000' });
+  const mint = () =>
+    fetch(`${origin}/api/agent/payment-tokens`, {
+      method: 'POST',
+      headers: { 'x-agent-key': agentKey, 'x-network': 'testnet' },
+      body: JSON.stringify({ merchantId, amount: '1000' }),
+    });
 
   const plain = (name: string, args?: object): [string, () => Ask] => [
     `\`${name}\``,

@@ -10,6 +10,10 @@ interface Token {
 /// A stand-in for both of CCTP v2's contracts, with their calls and their message format.
 contract Bridge {
     event MessageSent(bytes message);
+    event DepositForBurn(
+        address indexed token, uint256 amount, address indexed depositor, bytes32 recipient, uint32 to,
+        bytes32 messenger, bytes32 caller, uint256 maxFee, uint32 indexed finality, bytes hook
+    );
 
     uint32 private domain;
     Token private usdc;
@@ -26,6 +30,7 @@ contract Bridge {
         require(token == usdc && maxFee < amount, "not burnable");
         token.transferFrom(msg.sender, address(this), amount);
         token.burn(amount);
+        emit DepositForBurn(address(token), amount, msg.sender, recipient, to, 0, caller, maxFee, finality, "");
         bytes memory header = abi.encodePacked(uint32(1), domain, to, new bytes(96), caller, finality, uint32(0));
         emit MessageSent(bytes.concat(header, bytes4(uint32(1)), abi.encode(token, recipient, amount, msg.sender, maxFee, 0, 0)));
     }

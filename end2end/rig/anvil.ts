@@ -162,7 +162,15 @@ export class Anvil {
   }
 
   async write(abi: Abi, address: Address, functionName: string, args: unknown[], value = 0n): Promise<void> {
-    const hash = await this.admin.writeContract({ address, abi, functionName, args, value });
+    // An estimate can be too low for the next block, whose time differs.
+    const hash = await this.admin.writeContract({
+      address,
+      abi,
+      functionName,
+      args,
+      value,
+      gas: 12_000_000n,
+    });
     if ((await this.admin.waitForTransactionReceipt({ hash })).status !== 'success')
       throw new Error(`${functionName} reverted`);
   }

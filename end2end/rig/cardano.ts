@@ -76,7 +76,7 @@ export class Cardano {
   readonly treasury = newKeys();
   private readonly ledger: InstanceType<typeof scalus.Emulator>;
   private readonly blocks: { height: number; hash: string; time: number }[] = [];
-  private readonly included = new Map<string, { height: number; outputs: UTxO[] }>();
+  private readonly included = new Map<string, { height: number; inputs: UTxO[]; outputs: UTxO[] }>();
   private readonly spentBy = new Map<string, string>();
   private secondsAhead = 0;
 
@@ -124,12 +124,15 @@ export class Cardano {
     const { hash, inputs, outputs } = readTransaction(cbor);
     if (this.included.has(hash)) return false;
     this.ledger.setSlot(SLOTS.timeToSlot(this.now));
+    const spent = this.utxos().filter(({ txHash, outputIndex }) =>
+      inputs.includes(`${txHash}#${outputIndex}`),
+    );
     const { isSuccess, error } = this.ledger.submitTx(cbor);
     if (!isSuccess) {
       this.refusals.push(error ?? '');
       return false;
     }
-    this.included.set(hash, { height: this.blocks.length, outputs });
+    this.included.set(hash, { height: this.blocks.length, inputs: spent, outputs });
     for (const input of inputs) this.spentBy.set(input, hash);
     this.mine(1);
     return true;
@@ -189,6 +192,16 @@ export class Cardano {
         this.utxos(id)
           .slice(100 * (page - 1), 100 * page)
           .map((utxo) => ({ ...output(utxo), tx_hash: utxo.txHash })),
+      '/addresses/:id/transactions': (id, page) =>
+        [...this.included]
+          .filter(([, { inputs, outputs }]) => [...inputs, ...outputs].some(({ address }) => address === id))
+          .reverse()
+          .slice(100 * (page - 1), 100 * page)
+          .map(([hash, { height }]) => ({
+            tx_hash: hash,
+            block_height: height,
+            block_time: this.blocks[height]?.time,
+          })),
       '/txs/:id': (id) => {
         const block = this.blocks[this.included.get(id)?.height ?? -1];
         return block && { block: block.hash, block_height: block.height, valid_contract: true };
@@ -198,7 +211,12 @@ export class Cardano {
           ...output(utxo),
           consumed_by_tx: this.spentBy.get(`${id}#${utxo.outputIndex}`) ?? null,
         }));
-        return outputs && { outputs };
+        return (
+          outputs && {
+            inputs: this.included.get(id)?.inputs.map((utxo) => ({ ...output(utxo), tx_hash: utxo.txHash })),
+            outputs,
+          }
+        );
       },
       '/scripts/:id/cbor': (id) => (this.scripts.has(id) ? { cbor: this.scripts.get(id) } : undefined),
       '/assets/:id': (id) =>

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Page } from '@playwright/test';
 import { type Address, isAddress } from 'viem';
@@ -7,7 +7,7 @@ import { mnemonicToAccount } from 'viem/accounts';
 import { type Agent, OAuthClient, type Payment } from './agent.ts';
 import { BINARY } from './paths.ts';
 import type { Program, Stage } from './processes.ts';
-import { serve } from './purser.ts';
+import { postgres, serve } from './purser.ts';
 import { addAuthenticator, enterCode, expect, press, signUp } from './test.ts';
 
 /** For a server that will pay nothing. It must come last in a config. */
@@ -121,6 +121,37 @@ export class Deployment {
     const program = this.stage.run(BINARY, ['receipt', 'verify', file]);
     await program.exited;
     return program.stdout + program.stderr;
+  }
+
+  /** Loses all but the master key, restores `backup`, and starts again with signatures that live for 10 seconds. */
+  async loseAndRestore(backup: string): Promise<void> {
+    await this.program.stop('SIGKILL');
+    this.env.PURSER_MASTER_KEY = readFileSync(path.join(this.folder, 'data/master.key'), 'utf8');
+    this.env.PURSER_CEILINGS__DEADLINE_SECONDS = '10';
+    if (this.env.PURSER_DATABASE_URL) this.env.PURSER_DATABASE_URL = await postgres();
+    rmSync(path.join(this.folder, 'data'), { recursive: true });
+    expect(await this.command('restore', backup)).toContain('Restored to');
+    await this.killAndRestart();
+  }
+
+  /** Gives the holder a new passkey, by the operator's link. */
+  async recover(): Promise<void> {
+    await this.page.goto(/http\S+/.exec(await this.command('holder', 'recover', 'holder'))?.[0] ?? '');
+    await press(this.page, 'Create my new passkey');
+    await this.page.waitForURL(/\/agents/);
+  }
+
+  /** Waits until a restored server has read what was spent since its backup. */
+  async reckoned(): Promise<void> {
+    await expect
+      .poll(() => this.command('audit', 'export'), { timeout: 200_000, intervals: [2000] })
+      .toMatch(/reckoned/i);
+  }
+
+  async backup(): Promise<string> {
+    const file = path.join(this.stage.folder(), 'purser.backup');
+    expect(await this.command('backup', file)).toContain('Wrote');
+    return file;
   }
 
   async killAndRestart(config = this.config): Promise<void> {

@@ -38,12 +38,17 @@ export class Sandbox {
     readonly info: Welcome,
   ) {}
 
-  static async start(stage: Stage, args: string[] = [], env?: Record<string, string>): Promise<Sandbox> {
+  static async start(
+    stage: Stage,
+    args: string[] = [],
+    env?: Record<string, string>,
+    binary = BINARY,
+  ): Promise<Sandbox> {
     const defaults = [
       ...(args.includes('--listen') ? [] : ['--listen', '127.0.0.1:0']),
       ...(args.includes('--data') ? [] : ['--data', stage.folder()]),
     ];
-    const program = stage.run(BINARY, ['sandbox', '--json', ...defaults, ...args], env);
+    const program = stage.run(binary, ['sandbox', '--json', ...defaults, ...args], env, stage.folder());
     return new Sandbox(stage, program, JSON.parse(await program.prints(/^(.*)\n/)) as Welcome);
   }
 

@@ -58,7 +58,7 @@ interface Included {
   slot: number;
   accounts: string[];
   meta: { err: string | null; fee: number };
-  transaction: { signatures: string[] };
+  transaction: { signatures: string[]; message: { accountKeys: string[] } };
 }
 
 /** LiteSVM, which is Solana's real runtime and token programs, behind a JSON-RPC front of ours. */
@@ -184,21 +184,40 @@ export class Solana {
     };
   }
 
+  private balances(accounts: Address[]) {
+    const tokens = accounts
+      .map((at) => this.svm.getAccount(at))
+      .flatMap((account) => {
+        if (!account.exists || account.data.length !== getTokenEncoder().fixedSize) return [];
+        const { mint, owner, amount } = getTokenDecoder().decode(account.data);
+        return [{ mint, owner, uiTokenAmount: { amount: `${amount}` } }];
+      });
+    return { sol: accounts.map((at) => Number(this.sol(at))), tokens };
+  }
+
   private send(base64: string): string | undefined {
     const { message, signatures } = decode(base64);
     if (this.drops) return signatures[0];
     const [feePayer = ''] = message.staticAccounts;
     const before = this.sol(feePayer);
+    const pre = this.balances(message.staticAccounts);
     const result = this.svm.withSigverify(!this.substitute).sendTransaction(this.runnable(base64));
     const err = result instanceof FailedTransactionMetadata ? String(result.err()) : null;
     const fee = Math.max(0, Number(before - this.sol(feePayer)));
+    const post = this.balances(message.staticAccounts);
+    const moved = {
+      preBalances: pre.sol,
+      postBalances: post.sol,
+      preTokenBalances: pre.tokens,
+      postTokenBalances: post.tokens,
+    };
     // One that failed is in a block only if it was charged for.
     if (err === null || fee > 0)
       this.included.push({
         slot: ++this.slot,
         accounts: message.staticAccounts,
-        meta: { err, fee },
-        transaction: { signatures },
+        meta: { err, fee, ...moved },
+        transaction: { signatures, message: { accountKeys: message.staticAccounts } },
       });
     return signatures[0];
   }

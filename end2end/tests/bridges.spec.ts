@@ -172,3 +172,19 @@ test('a bridge needs gas on the far side, pays for speed within the slippage, an
   expect(await balanceOf(far.admin, FUJI_USDC, purser.address)).toBe(119_996_880n);
   expect(await far.admin.getTransactionCount({ address: purser.address })).toBe(0);
 });
+
+test('a restored server finds a burn that its backup never knew of, and mints it', async ({
+  scene: { near, cctp, purser },
+}) => {
+  const [agent, backup] = [await purser.autonomousAgent(), await purser.backup()];
+  const asked = await bridge(agent, 'avalanche-fuji', 'base-sepolia');
+  cctp.isSlow = true;
+  await purser.approve(asked);
+  await becomes(agent, asked, 'in_transit');
+  await purser.loseAndRestore(backup);
+  cctp.isSlow = false;
+  await purser.reckoned();
+  await expect
+    .poll(() => balanceOf(near.admin, usdc, purser.address), { timeout: 45_000 })
+    .toBeGreaterThan(19_900_000n);
+});

@@ -100,7 +100,7 @@ test('a database never opens with another master key, and none is made in its pl
 
   rmSync(keyFile);
   await expect(serve(stage, OFFLINE, {}, folder).prints(/running/)).rejects.toThrow('put it back');
-  writeFileSync(keyFile, '0'.repeat(64), { flag: 'wx' });
+  writeFileSync(keyFile, '0'.repeat(64), { flag: 'wx', mode: 0o600 });
   await expect(serve(stage, OFFLINE, {}, folder).prints(/running/)).rejects.toThrow('is not the master key');
   await serve(stage, OFFLINE, { PURSER_MASTER_KEY: key }, folder).prints(/running/);
 });

@@ -189,3 +189,15 @@ test('the registry is searched, and an entry is checked against the chain', asyn
   );
   expect(codes(await hire(agent, `${seller.origin}/job`))).toEqual(['registry_mismatch']);
 });
+
+test('a restored server finds an escrow that its backup never knew of, and claims the refund', async ({
+  scene: { cardano, seller, purser },
+}) => {
+  const [agent, backup] = [await purser.autonomousAgent(), await purser.backup()];
+  await agent.reaches(await hire(agent, `${seller.origin}/job`), 'SETTLED');
+  await purser.loseAndRestore(backup);
+  cardano.pass(15);
+  await purser.reckoned();
+  cardano.pass(365);
+  await expect.poll(() => cardano.balance(purser.address, USDM), { timeout: 60_000 }).toBe(100_000_000n);
+});

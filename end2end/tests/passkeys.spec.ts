@@ -126,5 +126,5 @@ test('the phrase needs a passkey and is throttled, and real money has no address
   await page.screenshot({ path: test.info().outputPath('backup.png'), fullPage: true });
   await page.reload();
   await press(page, 'Show my phrase');
-  await expect(page.getByRole('alert')).toContainText('Try again in a minute');
+  await expect(page.getByRole('alert')).toContainText('Try again in five minutes');
 });

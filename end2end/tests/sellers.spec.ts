@@ -184,3 +184,16 @@ test('an image comes back as an image, another file as a resource, and the holde
     ]);
   }
 });
+
+test('a job that the seller says has failed is not delivered', async ({ stage, sandbox }) => {
+  const url = await seller(stage, { accepts: [offer(sandbox)] }, (request, response) =>
+    request.url === '/'
+      ? response.writeHead(202).end('{"status_url":"/jobs/7"}')
+      : response.end('{"status":"Stuck"}'),
+  );
+  const agent = await sandbox.agent(AUTONOMOUS);
+  expect(await agent.status(await agent.pay(url), { waitSeconds: 20 })).toMatchObject({
+    delivery: 'not_delivered',
+    reasons: [{ code: 'seller_error' }],
+  });
+});

@@ -161,3 +161,20 @@ test('an endpoint of another cluster is not trusted', async ({ stage, page }) =>
   expect(JSON.stringify(refused.reasons)).toContain('5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp');
   expect(solana.included).toEqual([]);
 });
+
+test('a restored server waits out the blockhash, then counts what was paid after its backup', async ({
+  page,
+  scene: { seller, purser },
+}) => {
+  test.setTimeout(240_000);
+  const [agent, backup] = [await purser.autonomousAgent(), await purser.backup()];
+  await agent.reaches(await agent.pay(`${seller.origin}/report`), 'SETTLED');
+  await purser.loseAndRestore(backup);
+  await purser.recover();
+  await page.goto(`${purser.url}/settings`);
+  await press(page, /^Unfreeze/);
+  await expect(page.getByText('still finding out what was spent')).toBeVisible();
+  await purser.reckoned();
+  await page.goto(`${purser.url}/activity`);
+  await expect(page.getByRole('link', { name: /Spent since the backup/ })).toContainText('$0.25');
+});

@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod http;
 mod mcp;
+mod metrics;
 mod node;
 #[cfg(test)]
 mod walk;
@@ -12,7 +13,7 @@ mod workers;
 
 use std::{io::IsTerminal, process::ExitCode};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
 
@@ -23,19 +24,31 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Write a commented configuration, and make the master key.
+    Init(commands::init::Args),
     /// Run the gateway.
     Serve(commands::serve::Args),
     /// Run the gateway with play money, a local chain and a demo seller.
     Sandbox(commands::sandbox::Args),
     /// Connect to a running Purser by code, as an AI client would, and buy one thing.
     DemoAgent(commands::demo_agent::Args),
-    /// List, invite and recover card holders.
+    /// Check all that the server depends on.
+    Doctor(config::ConfigFile),
+    /// Copy the database to a file, even while the server runs.
+    Backup(commands::backup::Args),
+    /// Fill an empty database from a backup.
+    Restore(commands::backup::Args),
+    /// Replace the master key.
+    RotateKey(config::ConfigFile),
+    /// Print completions for a shell.
+    Completions { shell: clap_complete::Shell },
+    /// Look after card holders' accounts.
     Holder(commands::holder::Args),
     /// List and verify merchants.
     Merchant(commands::merchant::Args),
     /// Show the account that pays gas for sellers, and what it has left.
     Relayer(commands::relayer::Args),
-    /// Check the audit trail.
+    /// Check or export the audit trail.
     #[command(subcommand)]
     Audit(commands::records::Audit),
     /// Check a payment's receipt.
@@ -48,6 +61,15 @@ fn main() -> ExitCode {
     let outcome = async {
         start_logging()?;
         match command {
+            Command::Init(args) => commands::init::run(args).await,
+            Command::Doctor(config) => commands::doctor::run(config).await,
+            Command::Backup(args) => commands::backup::back_up(args).await,
+            Command::Restore(args) => commands::backup::restore(args).await,
+            Command::RotateKey(config) => commands::key::rotate(config).await,
+            Command::Completions { shell } => {
+                clap_complete::generate(shell, &mut Command::command(), "purser", &mut std::io::stdout());
+                Ok(())
+            }
             Command::Holder(args) => commands::holder::run(args).await,
             Command::Merchant(args) => commands::merchant::run(args).await,
             Command::Relayer(args) => commands::relayer::run(args).await,
@@ -81,6 +103,12 @@ fn start_logging() -> anyhow::Result<()> {
     let output = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal());
+    let output =
+        match std::env::var(config::LOG_FORMAT_VARIABLE).unwrap_or_default().trim().to_lowercase().as_str() {
+            "" | "text" => output.boxed(),
+            "json" => output.json().boxed(),
+            _ => anyhow::bail!("{}: it must be text or json", config::LOG_FORMAT_VARIABLE),
+        };
     tracing_subscriber::registry()
         .with(filter_fn(|event| event.target().starts_with("purser")))
         .with(level)

@@ -32,6 +32,7 @@ pub async fn start(workers: Workers, stop: CancellationToken) -> purser_gateway:
         tasks.spawn(stop.clone().run_until_cancelled_owned(run_jobs(workers.clone(), lane, tasks.clone())));
     }
     tasks.spawn(stop.clone().run_until_cancelled_owned(sweep(workers.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(reckon(workers.clone())));
     tasks.spawn(stop.clone().run_until_cancelled_owned(share_wakeups(workers.clone())));
     for network in workers.settings().networks.iter() {
         tasks.spawn(stop.clone().run_until_cancelled_owned(watch(workers.clone(), network.clone())));
@@ -144,5 +145,19 @@ async fn sweep(workers: Workers) {
     loop {
         drop(workers.sweep_once().await);
         sleep(SWEEP_EVERY).await;
+    }
+}
+
+/// Ends at once unless the database has been restored, which happens only while no node runs.
+async fn reckon(workers: Workers) {
+    loop {
+        match workers.reckon_once().await {
+            Ok(false) => return,
+            Ok(true) => sleep(IDLE_POLL / 3).await,
+            Err(error) => {
+                tracing::warn!("what was spent since the backup cannot be read yet: {error}");
+                sleep(IDLE_POLL).await;
+            }
+        }
     }
 }

@@ -171,9 +171,11 @@ pub fn deposit(holder: &HolderHandle, wallet: &Wallet, may_deposit: bool) -> Any
             view! { <Rows>{folds}</Rows> }.into_any()
         }
     };
-    view! {
-        {addresses}
-        <p class="text-sm text-muted">"The keys live on this server, so keep no more here than your agents need."</p>
+    let is_test = |network: &Network| network.realm == Realm::Test && network.explorer.is_some();
+    let faucet = holder.settings().networks.iter().any(is_test).then(|| {
+        view! { <p class="text-sm text-muted">"Test USDC is free from "<a href="https://faucet.circle.com" rel="noreferrer" class="text-brand underline">"Circle's faucet"</a>"."</p> }
+    });
+    view! { {addresses} {faucet} <p class="text-sm text-muted">"The keys live on this server, so keep no more here than your agents need."</p>
     }.into_any()
 }
 

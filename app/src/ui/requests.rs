@@ -35,6 +35,9 @@ pub fn payee_name(request: &Request) -> String {
 }
 
 pub fn asker(Listed { request, agent_name }: &Listed) -> String {
+    if request.ask.purpose == Purpose::Unrecorded {
+        return "This wallet".into();
+    }
     let merchant = request.ask.purpose.sale().map(|sale| sale.merchant_name.as_str());
     agent_name.as_deref().or(merchant).unwrap_or("You").to_owned()
 }
@@ -80,6 +83,7 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
         Purpose::Send { .. } => "Transfer".to_owned(),
         Purpose::Swap { .. } => format!("Swap to {}", payee_name(request)),
         Purpose::Bridge { .. } => format!("Bridge to {}", payee_name(request)),
+        Purpose::Unrecorded => "Spent since the backup".to_owned(),
         Purpose::Withdrawal { .. } => "Withdrawal".to_owned(),
         Purpose::Refund { .. } => "Refund".to_owned(),
         Purpose::Remedy { remedy: Remedy::Refund, .. } => "Claim of an escrow refund".to_owned(),

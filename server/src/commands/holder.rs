@@ -1,7 +1,11 @@
-//! `purser holder …`: the operator lists, invites and recovers holders. A running server need not be stopped.
+//! `purser holder …`: the operator looks after holders. A running server need not be stopped.
 
-use anyhow::bail;
-use purser_gateway::{Operator, holders::Listing};
+use anyhow::{Context, bail, ensure};
+use purser_domain::{money::Currency, policy::Controls};
+use purser_gateway::{
+    Operator,
+    holders::{Listing, NewHolder, Proof},
+};
 
 use crate::config::ConfigFile;
 
@@ -23,6 +27,34 @@ enum Action {
     Recover {
         /// Its id, name or email address
         holder: String,
+    },
+    /// Make an account from a 24-word phrase, read from standard input, and print its link.
+    Import {
+        name: String,
+        /// The account currency
+        #[arg(long, default_value = "USD", value_parser = ["USD", "EUR"], ignore_case = true)]
+        currency: String,
+    },
+    /// Print an account's phrase.
+    Phrase {
+        /// Its id, name or email address
+        holder: String,
+    },
+    /// Stop all signing for one account, or for all. Its holder unfreezes it with a passkey.
+    Freeze {
+        /// Its id, name or email address
+        #[arg(required_unless_present = "all")]
+        holder: Option<String>,
+        #[arg(long, conflicts_with = "holder")]
+        all: bool,
+    },
+    /// Delete an account, its phrase and its records.
+    Remove {
+        /// Its id, name or email address
+        holder: String,
+        /// Without this, only say what would be deleted
+        #[arg(long)]
+        yes: bool,
     },
 }
 
@@ -46,6 +78,47 @@ impl Action {
             }
             Self::Invite => {
                 println!("This link makes one account, within 7 days:\n{}", operator.invite().await?)
+            }
+            Self::Import { name, currency } => {
+                eprintln!("Paste the 24 words, then press Enter and Ctrl-D.");
+                let currency =
+                    if currency.eq_ignore_ascii_case("EUR") { Currency::Eur } else { Currency::Usd };
+                let id = operator
+                    .import_holder(
+                        &NewHolder { name: &name, currency },
+                        &std::io::read_to_string(std::io::stdin())?,
+                    )
+                    .await?;
+                println!(
+                    "Made {id}. This link gives it its first passkey, within a day:\n{}",
+                    operator.recovery_link(&id).await?
+                );
+            }
+            Self::Phrase { holder } => {
+                println!("{}", operator.export_phrase(&find(operator, &holder).await?.id).await?.expose())
+            }
+            Self::Freeze { holder, .. } => {
+                let holders = match holder {
+                    Some(holder) => vec![find(operator, &holder).await?],
+                    None => operator.holders().await?,
+                };
+                for Listing { id, name, .. } in holders {
+                    operator
+                        .holder(&id)
+                        .await?
+                        .change_controls(|controls| Controls { frozen: true, ..controls }, Proof::Session)
+                        .await?;
+                    println!("Froze {name}.");
+                }
+            }
+            Self::Remove { holder, yes } => {
+                let Listing { id, name, .. } = find(operator, &holder).await?;
+                ensure!(
+                    yes,
+                    "this would delete {name} ({id}), with its phrase and records, for good; add --yes to do it"
+                );
+                operator.remove_holder(&id).await.with_context(|| format!("{name} was not removed"))?;
+                println!("Removed {name}.");
             }
             Self::Recover { holder } => {
                 let Listing { id, name, .. } = find(operator, &holder).await?;

@@ -1,8 +1,13 @@
 //! A file for each subcommand.
 
+pub mod backup;
 pub mod demo_agent;
+pub mod doctor;
 pub mod holder;
+pub mod init;
+pub mod key;
 pub mod merchant;
+mod progress;
 pub mod records;
 pub mod relayer;
 pub mod sandbox;

@@ -1,55 +1,70 @@
-//! `purser audit verify` and `purser receipt verify`.
+//! `purser audit …` and `purser receipt verify`.
 
 use std::{
     fs,
-    io::IsTerminal,
+    io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, anyhow, ensure};
 use purser_gateway::{Database, records};
 
+use super::{backup::back_up_if_outdated, progress::Progress};
 use crate::config::{self, ConfigFile};
 
 #[derive(clap::Subcommand)]
 pub enum Audit {
     /// Recompute every holder's hash chain, and fail if a row was changed or removed.
-    Verify {
-        #[command(flatten)]
-        config: ConfigFile,
-        /// Check this data folder instead: a sandbox's, or a server's on SQLite
-        #[arg(long, value_name = "DIR")]
-        data: Option<PathBuf>,
-    },
+    Verify(Source),
+    /// Print every row as a line of JSON.
+    Export(Source),
+}
+
+#[derive(clap::Args)]
+pub struct Source {
+    #[command(flatten)]
+    config: ConfigFile,
+    /// Read this data folder instead: a sandbox's, or a server's on SQLite
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
 }
 
 impl Audit {
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self::Verify { config, data } = self;
-        let database = match data {
+        let is_export = matches!(self, Self::Export(_));
+        let (Self::Verify(Source { config, data }) | Self::Export(Source { config, data })) = self;
+        let (database, folder) = match data {
             Some(folder) if purser_sandbox::is_sandbox_folder(&folder) => {
-                Database::Sqlite(folder.join(purser_sandbox::DATABASE))
+                (Database::Sqlite(folder.join(purser_sandbox::DATABASE)), folder)
             }
-            Some(folder) => Database::Sqlite(folder.join(config::DATABASE)),
-            None => config.load()?.database()?,
+            Some(folder) => (Database::Sqlite(folder.join(config::DATABASE)), folder),
+            None => config.load().and_then(|config| Ok((config.database()?, config.data_dir())))?,
         };
         if let Database::Sqlite(path) = &database {
             ensure!(path.is_file(), "there is no database at {}", path.display());
         }
-        let is_watched = std::io::stderr().is_terminal();
-        let reports = records::verify_audit(&database, |rows| {
-            if is_watched {
-                eprint!("{rows} rows\r")
-            }
-        })
-        .await?;
+        back_up_if_outdated(&database, &folder).await?;
+        let (mut progress, mut output, mut written) =
+            (Progress::default(), BufWriter::new(std::io::stdout()), Ok(()));
+        let reports = records::verify_audit(&database, |holder, (sequence, at, event, hash)| {
+progress.add(1);
+if is_export && written.is_ok() {
+written = writeln!(output, r#"{{"holder":"{holder}","sequence":{sequence},"at":"{at}","event":{event},"hash":"{hash}"}}"#);
+}
+}).await?;
+        written.and_then(|()| output.flush())?;
+        let is_sound = reports.iter().all(|report| report.fault.is_none());
+        if is_export {
+            ensure!(is_sound, "the audit trail is broken, so this is only part of it");
+            return Ok(());
+        }
         for records::ChainReport { holder, head, fault } in &reports {
             match fault {
                 None => println!("{holder}: sound, {} rows, ending in {}", head.sequence, head.hash),
                 Some(fault) => println!("{holder}: BROKEN: {fault}"),
             }
         }
-        ensure!(reports.iter().all(|report| report.fault.is_none()), "the audit trail is broken");
+        ensure!(is_sound, "the audit trail is broken");
         println!("The audit trail is sound.");
         Ok(())
     }

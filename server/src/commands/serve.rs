@@ -2,7 +2,7 @@
 
 use crate::{
     config::{ConfigFile, KeySource},
-    http, node,
+    http, metrics, node,
 };
 
 #[derive(clap::Args)]
@@ -19,7 +19,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let operator = gateway.operator();
     let (first_run_link, url) = (operator.first_run_link().await?, &operator.settings().public_url);
     let address = listener.local_addr()?;
-    node::run(&gateway, listener, http::router(gateway.visitor(), false, proxies), || {
+    let mut router = http::router(gateway.visitor(), false, proxies);
+    if let Some(address) = config.metrics_listen {
+        let (measured, metrics) = metrics::measure(router, gateway.operator());
+        router = measured;
+        tokio::spawn(axum::serve(node::listen(address).await?, metrics).into_future());
+    }
+    node::run(&gateway, listener, router, || {
         tracing::info!(%address, %database, "listening");
         println!("Purser is running at {url}\nMCP clients connect to {}", url.mcp());
         println!("Passes and merchants need gas at the relayer's address, {}", operator.relayer_address());

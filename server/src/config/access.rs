@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, fs, net::IpAddr};
 
 use anyhow::{Context, anyhow, ensure};
 use ipnet::IpNet;
+use purser_domain::ids::HolderId;
 use purser_gateway::{
     ClientRules,
     holders::ProviderSettings,
@@ -54,6 +55,18 @@ impl Config {
         self.allowed_emails.iter().map(check).collect()
     }
 
+    pub(super) fn restricted_holders(&self) -> anyhow::Result<BTreeSet<HolderId>> {
+        let read = |text: &String| {
+            let id = text.trim().to_ascii_lowercase();
+            let is_id = id.split_once('_').is_some_and(|(_, digits)| {
+                digits.len() == 28 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+            });
+            ensure!(is_id, "restricted_holders: “{text}” is not an id from `purser holder list`");
+            Ok(id.as_str().into())
+        };
+        self.restricted_holders.iter().map(read).collect()
+    }
+
     pub(super) fn client_rules(&self) -> anyhow::Result<ClientRules> {
         let read = |path: std::path::PathBuf| {
             let named = || format!("pinned_clients: {}", path.display());
@@ -74,6 +87,10 @@ impl Config {
 
     pub fn trusted_proxies(&self) -> anyhow::Result<Vec<IpNet>> {
         let parse = |text: &String| {
+            ensure!(
+                !text.trim().ends_with("/0"),
+                "trusted_proxies: “{text}” is every address, which would let any caller pose as any other"
+            );
             let range = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
             range.map_err(|_| {
                 anyhow!("trusted_proxies: “{text}” is not an address or a range such as 10.0.0.0/8")

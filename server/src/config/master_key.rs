@@ -3,11 +3,11 @@
 use std::{
     env, fs,
     io::Write,
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use figment::value::magic::RelativePathBuf;
 use purser_gateway::{seams::SystemEntropy, secrets::MasterKey};
 
@@ -41,6 +41,26 @@ impl KeySource {
 }
 
 impl Config {
+    fn master_key_path(&self) -> PathBuf {
+        self.master_key_file
+            .as_ref()
+            .map_or_else(|| self.data_dir().join("master.key"), RelativePathBuf::relative)
+    }
+
+    /// What is wrong with the key, if there is one yet.
+    pub(super) fn check_master_key(&self) -> anyhow::Result<()> {
+        let (path, is_given) = (self.master_key_path(), env::var_os(VARIABLE).is_some());
+        if !is_given {
+            let Ok(file) = fs::metadata(&path) else { return Ok(()) };
+            ensure!(
+                file.mode() & 0o004 == 0,
+                "master_key_file: anyone on this machine can read it; run: chmod 600 {}",
+                path.display()
+            );
+        }
+        self.master_key().map(drop)
+    }
+
     pub fn master_key(&self) -> anyhow::Result<(MasterKey, KeySource)> {
         if let Some(text) = env::var_os(VARIABLE) {
             return Ok((
@@ -48,10 +68,7 @@ impl Config {
                 KeySource::Variable,
             ));
         }
-        let path = self
-            .master_key_file
-            .as_ref()
-            .map_or_else(|| self.data_dir().join("master.key"), RelativePathBuf::relative);
+        let path = self.master_key_path();
         let named = || format!("master_key_file: {}", path.display());
         if path.try_exists().with_context(named)? {
             let key = fs::read_to_string(&path)
@@ -68,7 +85,7 @@ impl Config {
 }
 
 /// The key must be on disk before anything is sealed with it.
-fn write_durably(path: &Path, key: &MasterKey) -> std::io::Result<()> {
+pub fn write_durably(path: &Path, key: &MasterKey) -> std::io::Result<()> {
     let mut file = fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
     writeln!(file, "{}", key.expose_hex().as_str())?;
     file.sync_all()?;

@@ -1,7 +1,8 @@
-//! One TOML file plus `PURSER_*` variables. An unknown key or an unusable value stops start-up and is named.
+//! One TOML file plus `PURSER_*` variables. Anything unknown, unusable or unsafe stops start-up and is named.
 
 mod access;
 mod apns;
+mod faults;
 mod master_key;
 mod sections;
 
@@ -21,7 +22,7 @@ use figment::{
     providers::{Env, Format, Toml},
     value::magic::RelativePathBuf,
 };
-pub use master_key::KeySource;
+pub use master_key::{KeySource, write_durably};
 use purser_gateway::{
     Database, Error, Gateway, Operator, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams,
 };
@@ -29,7 +30,10 @@ use sections::{CeilingsSection, ExchangesSection, NetworkSection, RegistrySectio
 use serde::{Deserialize, Deserializer, de};
 use url::{Origin, Url};
 
+use crate::commands::backup::back_up_if_outdated;
+
 pub const LOG_VARIABLE: &str = "PURSER_LOG";
+pub const LOG_FORMAT_VARIABLE: &str = "PURSER_LOG_FORMAT";
 pub const DATABASE: &str = "purser.db";
 const DEFAULT_FILE: &str = "purser.toml";
 
@@ -47,17 +51,15 @@ impl ConfigFile {
         command: impl AsyncFnOnce(&Operator) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let config = self.load()?;
-        if let Database::Sqlite(path) = config.database()? {
-            ensure!(
-                path.is_file(),
-                "there is no database at {}; name the server's file with --config",
-                path.display()
-            );
-        }
+        config.existing_database()?;
         let (gateway, _) = config.open_gateway(config.listen).await?;
         let outcome = command(&gateway.operator()).await;
         gateway.close().await;
         outcome
+    }
+
+    pub fn path(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE))
     }
 
     pub fn load(&self) -> anyhow::Result<Config> {
@@ -71,6 +73,8 @@ pub struct Config {
     public_url: Option<String>,
     #[serde(default = "default_listen", deserialize_with = "deserialize_listen")]
     pub listen: SocketAddr,
+    #[serde(default, deserialize_with = "deserialize_some_listen")]
+    pub metrics_listen: Option<SocketAddr>,
     data_dir: Option<RelativePathBuf>,
     database_url: Option<String>,
     master_key_file: Option<RelativePathBuf>,
@@ -86,6 +90,8 @@ pub struct Config {
     allowed_emails: Vec<String>,
     #[serde(default)]
     trusted_proxies: Vec<String>,
+    #[serde(default)]
+    restricted_holders: Vec<String>,
     push_contact: Option<String>,
     apns: Option<ApnsSection>,
     registry: Option<RegistrySection>,
@@ -115,6 +121,12 @@ fn deserialize_listen<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Sock
     parse_listen(&String::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
+fn deserialize_some_listen<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<SocketAddr>, D::Error> {
+    deserialize_listen(deserializer).map(Some)
+}
+
 pub fn parse_origin(text: &str) -> Result<Origin, String> {
     let is_bare =
         |url: &Url| matches!(url.scheme(), "http" | "https") && url.path() == "/" && url.query().is_none();
@@ -136,7 +148,14 @@ impl Config {
         }
         // PURSER_NETWORKS__BASE_SEPOLIA__RPC_URL is rpc_url under [networks.base-sepolia].
         let variables = Env::prefixed("PURSER_")
-            .ignore(&["config", "log", "master_key", "openid__client_id", "openid__client_secret"])
+            .ignore(&[
+                "config",
+                "log",
+                "log_format",
+                "master_key",
+                "openid__client_id",
+                "openid__client_secret",
+            ])
             .map(|name| {
                 let mut parts: Vec<_> =
                     name.as_str().to_ascii_lowercase().split("__").map(str::to_owned).collect();
@@ -153,38 +172,40 @@ impl Config {
                 sources = sources.merge((format!("openid.{key}"), text));
             }
         }
-        sources.merge(variables).extract().map_err(|error| {
-            let source = error
-                .metadata
-                .as_ref()
-                .map(|from| from.source.as_ref().map_or_else(|| from.name.to_string(), ToString::to_string));
-            let key =
-                if error.path.is_empty() { String::new() } else { format!("{}: ", error.path.join(".")) };
-            anyhow!("{key}{} (in {})", error.kind.to_string().trim_end(), source.unwrap_or_default())
-        })
+        faults::extract(sources.merge(variables))
     }
 
     /// `bound` is where the server really listens, which differs from `listen` when that has port 0.
-    fn settings(&self, bound: SocketAddr) -> anyhow::Result<Settings> {
-        let public_url = match &self.public_url {
-            Some(text) => text.parse().map_err(|why| anyhow!("public_url: {why}"))?,
-            None if bound.ip().is_loopback() => localhost(bound)?,
+    fn public_url(&self, bound: SocketAddr) -> anyhow::Result<PublicUrl> {
+        match &self.public_url {
+            Some(text) => text.parse().map_err(|why| anyhow!("public_url: {why}")),
+            None if bound.ip().is_loopback() => localhost(bound),
             None => bail!("public_url: it must be set when listen is not a loopback address"),
-        };
-        if self.push_contact.as_ref().is_some_and(|contact| {
-            !Url::parse(contact).is_ok_and(|url| matches!(url.scheme(), "mailto" | "https"))
-        }) {
-            bail!("push_contact: it must be a mailto: or https: address");
         }
+    }
+
+    fn push_contact(&self) -> anyhow::Result<Option<String>> {
+        let is_usable = |contact: &String| {
+            Url::parse(contact).is_ok_and(|url| matches!(url.scheme(), "mailto" | "https"))
+        };
+        ensure!(
+            self.push_contact.iter().all(is_usable),
+            "push_contact: it must be a mailto: or https: address"
+        );
+        Ok(self.push_contact.clone())
+    }
+
+    fn settings(&self, bound: SocketAddr) -> anyhow::Result<Settings> {
         Ok(Settings {
-            public_url,
+            public_url: self.public_url(bound)?,
+            restricted_holders: self.restricted_holders()?,
             networks: sections::networks(&self.networks)?,
             ceilings: self.ceilings.resolve()?,
             relayer: self.relayer.resolve()?,
             clients: self.client_rules()?,
             provider: self.openid.as_ref().map(OpenIdSection::resolve).transpose()?,
             allowed_emails: self.allowed_emails()?,
-            push_contact: self.push_contact.clone(),
+            push_contact: self.push_contact()?,
             exchanges: self.exchanges.resolve()?,
             registry: self.registry.as_ref().map(RegistrySection::resolve).transpose()?,
             apns: self.apns.as_ref().map(ApnsSection::resolve).transpose()?,
@@ -192,10 +213,13 @@ impl Config {
     }
 
     pub async fn open_gateway(&self, bound: SocketAddr) -> anyhow::Result<(Gateway, KeySource)> {
-        let settings = self.settings(bound)?;
-        let (database, folder) = (self.database()?, self.data_dir());
-        let seams = Seams::live(&settings.networks, self.private_access()?)?;
+        self.make_data_dir()?;
+        back_up_if_outdated(&self.database()?, &self.data_dir()).await?;
+        self.open(&self.database()?, bound).await
+    }
 
+    pub fn make_data_dir(&self) -> anyhow::Result<()> {
+        let folder = self.data_dir();
         ensure!(
             !purser_sandbox::is_sandbox_folder(&folder),
             "data_dir: {} is a sandbox's folder",
@@ -205,9 +229,14 @@ impl Config {
             .recursive(true)
             .mode(0o700)
             .create(&folder)
-            .with_context(|| format!("data_dir: {} could not be made", folder.display()))?;
+            .with_context(|| format!("data_dir: {} could not be made", folder.display()))
+    }
+
+    pub async fn open(&self, database: &Database, bound: SocketAddr) -> anyhow::Result<(Gateway, KeySource)> {
+        let settings = self.settings(bound)?;
+        let seams = Seams::live(&settings.networks, self.private_access()?)?;
         let (master_key, source) = self.master_key()?;
-        let gateway = match Gateway::open(settings, &database, &master_key, seams).await {
+        let gateway = match Gateway::open(settings, database, &master_key, seams).await {
             Err(Error::Denied(_)) => return Err(source.reject()),
             opened => opened.with_context(|| format!("{database} could not be opened"))?,
         };
@@ -225,6 +254,18 @@ impl Config {
 
     pub fn data_dir(&self) -> PathBuf {
         self.data_dir.as_ref().map_or_else(|| "purser-data".into(), RelativePathBuf::relative)
+    }
+
+    pub fn existing_database(&self) -> anyhow::Result<Database> {
+        let database = self.database()?;
+        if let Database::Sqlite(path) = &database {
+            ensure!(
+                path.is_file(),
+                "there is no database at {}; name the server's file with --config",
+                path.display()
+            );
+        }
+        Ok(database)
     }
 
     pub fn database(&self) -> anyhow::Result<Database> {

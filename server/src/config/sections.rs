@@ -1,9 +1,6 @@
 //! The `[ceilings]`, `[relayer]`, `[registry]`, `[exchanges]` and `[networks.*]` sections.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use purser_domain::{
@@ -174,9 +171,12 @@ impl ExchangesSection {
 }
 
 /// Exactly the networks named, or if none is, every test network that needs no key.
-pub fn networks(sections: &BTreeMap<String, NetworkSection>) -> anyhow::Result<Networks> {
+pub fn networks<'s>(
+    sections: impl IntoIterator<Item = (&'s String, &'s NetworkSection)>,
+) -> anyhow::Result<Networks> {
     let known = catalogue::networks();
-    if sections.is_empty() {
+    let mut sections = sections.into_iter().peekable();
+    if sections.peek().is_none() {
         return Ok(Networks::new(
             known
                 .iter()

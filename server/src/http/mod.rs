@@ -4,6 +4,7 @@ mod assets;
 mod crowd;
 mod door;
 mod flood;
+mod health;
 mod oauth;
 mod push;
 
@@ -33,6 +34,7 @@ pub fn router(visitor: Visitor, is_sandbox: bool, trusted_proxies: Vec<IpNet>) -
         .merge(api::router(visitor.clone()))
         .merge(push::router(visitor.clone()))
         .merge(assets::router())
+        .merge(health::router(visitor.clone()))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(middleware::from_fn_with_state(door.clone(), door::admit))
         .layer(middleware::map_response(harden))

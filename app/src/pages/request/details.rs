@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use purser_domain::{
     money::Currency,
-    request::{Request, Status},
+    request::{Authority, Request, Status},
     sanitize,
     terms::Purpose,
 };
@@ -66,7 +66,7 @@ pub(super) fn facts(holder: &HolderHandle, review: &Review, wallets: &[Wallet]) 
         .map(|((transfer, _), hash)| transaction_fact(networks, &transfer.network, hash));
     let facts: Vec<_> = facts.into_iter().map(|(name, value)| view! { <Fact name>{value}</Fact> }).collect();
     let href = format!("/requests/{}/receipt", request.id());
-    let receipt = (request.status() == Status::Settled)
+    let receipt = (request.status() == Status::Settled && request.authority() != Some(&Authority::Found))
         .then(|| view! { <LinkButton href look=Look::Plain>"Download the receipt"</LinkButton> });
     view! { <Section title="Details"><Rows>{facts}{transaction}</Rows>{receipt}</Section> }.into_any()
 }

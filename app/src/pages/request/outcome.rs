@@ -101,6 +101,7 @@ fn arrival_at(request: &Request, status: Status, is_last: bool) -> &'static str 
             Some(Authority::Policy { .. }) => "Allowed by its policy",
             Some(Authority::Lease(_)) => "Allowed by a lease",
             Some(Authority::Holder { .. }) => "Approved by you",
+            Some(Authority::Found) => "Found on the chain, after a restore",
             Some(Authority::Remedy) => "Begun by Purser",
             None => "Approved",
         },

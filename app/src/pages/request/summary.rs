@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use purser_domain::{
     policy::Protocol,
     request::{Ask, Request, Status},
+    terms::Purpose,
 };
 use purser_gateway::{
     HolderHandle,
@@ -62,7 +63,12 @@ pub(super) fn show(holder: &HolderHandle, Review { report, agent, question, .. }
     let (request, currency) = (&report.request, holder.holder().currency);
     let (ask, burst) = (&request.ask, question.as_ref().map_or(&[][..], |question| &question.burst));
     let refunder = ask.purpose.sale().map(|sale| sale.merchant_name.as_str());
-    let who = agent.as_ref().map(|agent| agent.name.as_str()).or(refunder).unwrap_or("You").to_owned();
+    let who = agent
+        .as_ref()
+        .map(|agent| agent.name.as_str())
+        .or(refunder)
+        .unwrap_or(if ask.purpose == Purpose::Unrecorded { "This wallet" } else { "You" })
+        .to_owned();
     let (verb, price) = match burst.len() {
         0 => (verb(request).to_owned(), request.price(currency)),
         count => (

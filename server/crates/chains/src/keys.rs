@@ -34,6 +34,14 @@ impl Phrase {
         Self(Zeroizing::new(words))
     }
 
+    /// As a person might paste it: in any case, and numbered or not. `None` unless it is 24 words with a right checksum.
+    pub fn read(typed: &str) -> Option<Self> {
+        let words: Vec<_> =
+            typed.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+        let phrase = Self::new(Zeroizing::new(words.join(" ")).to_lowercase());
+        (words.len() == 24 && bip39::Mnemonic::parse_normalized(phrase.expose()).is_ok()).then_some(phrase)
+    }
+
     pub fn expose(&self) -> &str {
         &self.0
     }

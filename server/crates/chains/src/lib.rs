@@ -6,6 +6,7 @@ mod endpoint;
 pub mod evm;
 pub mod expiring;
 mod keys;
+pub mod outflows;
 pub mod solana;
 pub mod statement;
 
@@ -99,6 +100,13 @@ pub trait Chain: Send + Sync {
         payers: &[Address],
         blocks: RangeInclusive<u64>,
     ) -> Result<Vec<Sighting>, ChainError>;
+
+    /// Every token that left `owner` in those blocks.
+    async fn outflows(
+        &self,
+        owner: Address,
+        blocks: RangeInclusive<u64>,
+    ) -> Result<Vec<outflows::Outflow>, ChainError>;
 
     async fn is_consumed(
         &self,

@@ -46,6 +46,13 @@ pub enum Event<'a> {
         credential: &'a str,
         evidence: &'a Evidence,
     },
+    PhraseExported,
+    Restored {
+        backed_up_at: Timestamp,
+    },
+    Reckoned {
+        requests: usize,
+    },
     RecoveryLinkIssued,
     Recovered,
     ProviderLinked {

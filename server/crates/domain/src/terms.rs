@@ -51,6 +51,8 @@ pub enum Purpose {
     Refund {
         sale: SaleRef,
     },
+    /// It left the wallet after the backup that this server was restored from, and only the chain knows of it.
+    Unrecorded,
     /// It moves nothing out of the wallet but its fee, so it runs whatever the policy says.
     Remedy {
         remedy: Remedy,
@@ -94,7 +96,9 @@ impl Purpose {
             Self::X402 { .. } | Self::Sale { .. } => Protocol::X402,
             Self::Swap { .. } => Protocol::Swap,
             Self::Bridge { .. } => Protocol::Bridge,
-            Self::Send { .. } | Self::Withdrawal { .. } | Self::Refund { .. } => Protocol::Send,
+            Self::Send { .. } | Self::Withdrawal { .. } | Self::Unrecorded | Self::Refund { .. } => {
+                Protocol::Send
+            }
         }
     }
 
@@ -131,6 +135,7 @@ impl Purpose {
             | Self::Withdrawal { digest } => *digest,
             Self::Sale { sale, .. } | Self::Refund { sale } => crate::sha256(sale.id.as_str()),
             Self::Remedy { output, .. } => crate::sha256(output),
+            Self::Unrecorded => B256::ZERO,
         }
     }
 }

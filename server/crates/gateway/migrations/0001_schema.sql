@@ -4,7 +4,11 @@
 CREATE TABLE instance (
     id BIGINT PRIMARY KEY CHECK (id = 1),
     -- The key that seals everything else, itself sealed by the master key.
-    sealed_key BYTEA NOT NULL
+    sealed_key BYTEA NOT NULL,
+    -- The host name that the latest account or recovery made its passkey for.
+    passkey_host TEXT,
+    -- Set only in a backup.
+    backed_up_at BIGINT
 );
 
 -- Holders
@@ -420,6 +424,20 @@ CREATE TABLE outlays (
     PRIMARY KEY (holder_id, day, realm, agent_id, payee)
 );
 CREATE INDEX outlays_by_payee ON outlays (holder_id, payee, realm, last_at);
+
+-- Agents' outlays in the last 30 days, summed for each bar of the charts.
+CREATE TABLE bars (
+    holder_id TEXT NOT NULL,
+    realm TEXT NOT NULL,
+    -- day, agent or payee
+    chart TEXT NOT NULL,
+    label TEXT NOT NULL,
+    payee_name TEXT NOT NULL,
+    value BIGINT NOT NULL,
+    unasked_value BIGINT NOT NULL,
+    PRIMARY KEY (holder_id, realm, chart, label)
+);
+CREATE INDEX bars_by_size ON bars (holder_id, realm, chart, value DESC, label);
 
 CREATE TABLE leases (
     id TEXT PRIMARY KEY,

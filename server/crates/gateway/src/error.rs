@@ -35,10 +35,20 @@ pub enum Error {
     /// A refusal that the agent and seller APIs name.
     #[error("{}", .0.message)]
     Coded(Box<Coded>),
-    #[error("Purser could not use its database. Try again shortly.")]
+    #[error("Purser could not use its database: {}. Try again shortly.", storage_cause(.0))]
     Storage(#[source] Arc<sqlx::Error>),
     #[error("Purser met an internal error, which is in its log.")]
     Internal(#[source] Arc<dyn std::error::Error + Send + Sync>),
+}
+
+fn storage_cause(error: &sqlx::Error) -> &'static str {
+    match (error, error.as_database_error().and_then(|error| error.code()).as_deref()) {
+        // SQLite's codes for a full disk and a failed write, and PostgreSQL's.
+        (_, Some("13" | "778" | "4874" | "53100")) => "its disk is full or cannot be written to",
+        (_, Some("57P01" | "57P02" | "57P03")) => "it is restarting",
+        (sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut, _) => "it cannot be reached, or is too busy",
+        _ => "the cause is in the server's log",
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use cookie::{Cookie, SameSite};
 use purser_domain::{
-    ids::{AgentId, RequestId},
+    ids::{AgentId, HolderId, RequestId},
     network::Networks,
     policy::Ceilings,
 };
@@ -29,6 +29,8 @@ pub struct Settings {
     pub provider: Option<ProviderSettings>,
     /// In lower case.
     pub allowed_emails: BTreeSet<String>,
+    /// Holders whom the operator has stopped.
+    pub restricted_holders: BTreeSet<HolderId>,
     /// How a push service can reach the operator: a `mailto:` or https address.
     pub push_contact: Option<String>,
     pub apns: Option<ApnsSettings>,
@@ -57,6 +59,7 @@ impl Settings {
             clients: ClientRules { redirect_uris: Vec::new(), fetches_documents: true, pinned: Vec::new() },
             provider: None,
             allowed_emails: BTreeSet::new(),
+            restricted_holders: BTreeSet::new(),
             push_contact: None,
             apns: None,
             registry: None,
@@ -66,7 +69,8 @@ impl Settings {
 
     /// A holder who has only ever used a passkey has no address to check.
     pub fn admits(&self, holder: &Holder) -> bool {
-        holder.email.as_ref().is_none_or(|email| self.allowed_emails.contains(email))
+        !self.restricted_holders.contains(&holder.id)
+            && holder.email.as_ref().is_none_or(|email| self.allowed_emails.contains(email))
     }
 }
 

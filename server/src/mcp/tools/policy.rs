@@ -6,6 +6,7 @@ use purser_domain::{
     ids::AgentId,
     money::{Currency, Micros},
     network::Realm,
+    policy::Payees,
     policy::{Lease, Limit, Policy, Tightening},
 };
 use purser_gateway::{AgentHandle, Error, Result};
@@ -49,6 +50,10 @@ pub struct Standing {
     currency: Currency,
     /// What is in force, under every ceiling.
     policy: Policy,
+    /// The only assets that this server allows, if it limits them.
+    server_assets: Option<Vec<String>>,
+    /// The only payees that this server allows, whatever policy says, if it limits them.
+    server_payees: Option<Vec<String>>,
     /// The card holder has stopped all payments.
     frozen: bool,
     /// The limits that you have lowered.
@@ -96,6 +101,11 @@ async fn describe(handle: &AgentHandle, network: Option<&str>) -> Result<Output<
         agent_id: agent.id.clone(),
         name: agent.name.clone(),
         currency: agent.holder.currency,
+        server_assets: settings.ceilings.assets.as_ref().map(|assets| assets.iter().cloned().collect()),
+        server_payees: match &settings.ceilings.payees {
+            Payees::Any => None,
+            Payees::Only(listed) => Some(listed.iter().map(ToString::to_string).collect()),
+        },
         frozen: agent.holder.controls.frozen,
         tightened: agent.tightening.clone(),
         leases: handle.leases().await?,

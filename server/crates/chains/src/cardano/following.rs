@@ -19,6 +19,8 @@ pub(super) struct Placement {
 
 #[derive(Deserialize)]
 pub(super) struct Movement {
+    #[serde(default)]
+    pub inputs: Vec<Listed>,
     pub outputs: Vec<Listed>,
 }
 

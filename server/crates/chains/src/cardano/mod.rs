@@ -3,6 +3,7 @@
 mod datum;
 mod escrow;
 mod following;
+mod outflows;
 mod registry;
 mod transaction;
 mod value;
@@ -83,7 +84,7 @@ impl Cardano {
         }
     }
 
-    async fn block(&self, which: impl std::fmt::Display) -> Result<Block, ChainError> {
+    pub(crate) async fn block(&self, which: impl std::fmt::Display) -> Result<Block, ChainError> {
         let Header { height, hash, time } = self.get(format!("/blocks/{which}")).await?;
         Ok(Block { number: height, hash, time: Timestamp::from_seconds(time) })
     }

@@ -26,6 +26,11 @@ const AMOUNT: usize = 148 + 68;
 const EXPIRY_BLOCK: usize = 148 + 196;
 
 sol! {
+    event DepositForBurn(
+        address indexed burnToken, uint256 amount, address indexed depositor, bytes32 mintRecipient, uint32 destinationDomain,
+        bytes32 destinationTokenMessenger, bytes32 destinationCaller, uint256 maxFee, uint32 indexed minFinalityThreshold, bytes hookData
+    );
+
     function depositForBurn(
         uint256 amount, uint32 destinationDomain, bytes32 mintRecipient, address burnToken,
         bytes32 destinationCaller, uint256 maxFee, uint32 minFinalityThreshold

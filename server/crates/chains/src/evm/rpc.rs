@@ -10,7 +10,7 @@ use alloy::{
         client::RpcClient,
         types::{Filter, TransactionInput, TransactionRequest},
     },
-    sol_types::SolCall,
+    sol_types::{SolCall, SolEvent},
     transports::{RpcError, TransportError, TransportErrorKind},
 };
 use async_trait::async_trait;
@@ -28,8 +28,8 @@ use purser_domain::{
 };
 use serde::Deserialize;
 
-use super::{feed, logs, native, token, transaction};
-use crate::{Block, Chain, ChainError, Heads, Mined, Sighting};
+use super::{cctp, feed, logs, native, token, transaction};
+use crate::{Block, Chain, ChainError, Heads, Mined, Sighting, outflows::Outflow};
 
 /// Endpoints limit the alternatives in one topic; geth allows 1,000.
 const PAYERS_PER_QUERY: usize = 100;
@@ -85,6 +85,15 @@ impl EvmChain {
         let url = network.rpc_url.parse().map_err(|_| ChainError::Endpoint("is not a URL".into()))?;
         let provider = RootProvider::new(RpcClient::new_http_with_client(crate::endpoint::client()?, url));
         Ok(Self { provider, network: network.clone(), chain_id })
+    }
+
+    fn token_contracts(&self) -> Vec<alloy::primitives::Address> {
+        self.network
+            .assets
+            .iter()
+            .flat_map(|asset| &asset.token)
+            .map(|token| native(token.contract))
+            .collect()
     }
 
     async fn full_header(&self, which: BlockNumberOrTag) -> Result<Header, ChainError> {
@@ -168,23 +177,48 @@ impl Chain for EvmChain {
         payers: &[Address],
         blocks: RangeInclusive<u64>,
     ) -> Result<Vec<Sighting>, ChainError> {
-        let contracts: Vec<_> = self
-            .network
-            .assets
-            .iter()
-            .flat_map(|asset| &asset.token)
-            .map(|token| native(token.contract))
-            .collect();
         let mut sightings = Vec::new();
         for payers in payers.chunks(PAYERS_PER_QUERY) {
             let filter = Filter::new()
                 .select(blocks.clone())
-                .address(contracts.clone())
+                .address(self.token_contracts())
                 .event_signature(logs::EVENTS.to_vec())
                 .topic1(payers.iter().map(|payer| native(*payer).into_word()).collect::<Vec<_>>());
             sightings.extend(logs::sightings(&self.provider.get_logs(&filter).await?, &self.network));
         }
         Ok(sightings)
+    }
+
+    async fn outflows(
+        &self,
+        owner: Address,
+        blocks: RangeInclusive<u64>,
+    ) -> Result<Vec<Outflow>, ChainError> {
+        let (filter, wallet) = (Filter::new().select(blocks), native(owner).into_word());
+        let sent = self
+            .provider
+            .get_logs(
+                &filter
+                    .clone()
+                    .address(self.token_contracts())
+                    .event_signature(token::Transfer::SIGNATURE_HASH)
+                    .topic1(wallet),
+            )
+            .await?;
+        let burns = match self.network.cctp().filter(|_| !sent.is_empty()) {
+            Some(cctp) => {
+                self.provider
+                    .get_logs(
+                        &filter
+                            .address(cctp.messenger)
+                            .event_signature(cctp::DepositForBurn::SIGNATURE_HASH)
+                            .topic2(wallet),
+                    )
+                    .await?
+            }
+            None => Vec::new(),
+        };
+        Ok(logs::outflows(&sent, &burns, &self.network))
     }
 
     async fn is_consumed(

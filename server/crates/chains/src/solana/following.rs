@@ -4,7 +4,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use purser_domain::{B256, address::Address, money::Units};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::json;
 
 use super::{Solana, transaction::MEMO_CLAIM};
@@ -13,7 +16,7 @@ use crate::{
     expiring::{Fate, Landed, Pending},
 };
 
-const PAGE: usize = 1000;
+pub(super) const PAGE: usize = 1000;
 const MOST_PAGES: usize = 10;
 /// Public endpoints allow 40 calls of one method in ten seconds.
 const READS_PER_PASS: usize = 30;
@@ -44,16 +47,21 @@ struct Signatures {
 }
 
 impl Solana {
+    pub(super) async fn read_transaction<T: DeserializeOwned>(
+        &self,
+        signature: &str,
+    ) -> Result<T, ChainError> {
+        let options =
+            json!({ "commitment": "finalized", "encoding": "json", "maxSupportedTransactionVersion": 1 });
+        let seen: Option<T> = self.call("getTransaction", json!([signature, options])).await?;
+        seen.ok_or_else(|| ChainError::Endpoint("lists a transaction that it does not have".into()))
+    }
+
     async fn transaction(&self, signature: &str) -> Result<Arc<Seen>, ChainError> {
         if let Some(seen) = self.seen.get(signature) {
             return Ok(seen);
         }
-        let options =
-            json!({ "commitment": "finalized", "encoding": "json", "maxSupportedTransactionVersion": 1 });
-        let seen: Option<Seen> = self.call("getTransaction", json!([signature, options])).await?;
-        let seen = Arc::new(
-            seen.ok_or_else(|| ChainError::Endpoint("lists a transaction that it does not have".into()))?,
-        );
+        let seen = Arc::<Seen>::new(self.read_transaction(signature).await?);
         self.seen.insert(signature.to_owned(), seen.clone());
         Ok(seen)
     }

@@ -2,6 +2,7 @@
 
 mod following;
 mod jupiter;
+mod outflows;
 mod transaction;
 
 use std::sync::Arc;

@@ -12,7 +12,7 @@ mod tightening;
 
 use std::collections::BTreeSet;
 
-pub use controls::Controls;
+pub use controls::{Controls, Restored};
 pub use evaluate::{Cover, Decision, Familiarity, Mandate, Room, Situation, Verdict, evaluate};
 pub use lease::{Lease, LeaseTerms};
 pub use pass::{PassRules, PassState};

@@ -70,6 +70,8 @@ pub enum Authority {
     },
     /// It only brings the holder's money back.
     Remedy,
+    /// Whatever allowed it was lost with the server that made it.
+    Found,
     Lease(LeaseId),
     Holder {
         approval: Box<Approval>,
@@ -284,7 +286,7 @@ impl Request {
         match self.authority()? {
             Authority::Lease(id) => Some(id),
             Authority::Holder { lease, .. } => lease.as_ref(),
-            Authority::Policy { .. } | Authority::Remedy => None,
+            Authority::Policy { .. } | Authority::Found | Authority::Remedy => None,
         }
     }
 
@@ -367,7 +369,9 @@ impl Request {
             }
             Some(StepState::Dead | StepState::Voided(_)) if some_landed => Status::Partial,
             Some(StepState::Dead | StepState::Voided(_)) => Status::Failed,
-            Some(StepState::Reserved) if steps.iter().all(|step| step.attempts.is_empty()) => {
+            Some(StepState::Reserved)
+                if !some_landed && steps.iter().all(|step| step.attempts.is_empty()) =>
+            {
                 Status::Approved
             }
             Some(StepState::Signed) if answered_badly => Status::Stuck,

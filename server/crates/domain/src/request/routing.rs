@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use alloy_primitives::{B256, Bytes};
 
-use super::{Delivery, Landing, Request, Stage, Status, Step, StepState, WrongState};
+use super::{Ask, Authority, Delivery, Landing, Request, Stage, Status, Step, StepState, WrongState};
 use crate::{
     catalogue,
     gas::Fee,
@@ -43,6 +43,22 @@ pub(super) fn steps_of(terms: &Terms) -> Vec<Step> {
 }
 
 impl Request {
+    /// A request whose first step the chain already shows, for good.
+    pub fn found(ask: Ask, terms: Terms, landing: Landing) -> Result<Self, WrongState> {
+        let (at, steps) = (landing.at, steps_of(&terms));
+        let mut request = Self {
+            stage: Stage::Authorized { at, authority: Authority::Found, steps },
+            ..Self::waiting(ask, terms, Vec::new(), at)
+        };
+        request.step_in(0, &StepState::Reserved)?.state = StepState::Landed(landing);
+        if request.route().is_some() {
+            request.carry_on()
+        } else {
+            request.finish(Delivery::Delivered, Vec::new())
+        }
+        Ok(request)
+    }
+
     pub fn route(&self) -> Option<&Route> {
         self.terms()?.route.as_ref()
     }

@@ -1,16 +1,18 @@
 //! SQLite or PostgreSQL behind one set of queries.
 
+mod copy;
 mod rows;
 mod sql;
 mod values;
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
+pub use copy::{back_up, is_outdated};
 pub(crate) use rows::{Rows, Table};
 pub(crate) use sql::{Sql, params, sql};
 use sqlx::{
     ConnectOptions, PgPool, Postgres, Sqlite, SqlitePool, Transaction,
-    migrate::Migrator,
+    migrate::{MigrateError, Migrator},
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
@@ -39,6 +41,15 @@ impl fmt::Display for Database {
             Self::Sqlite(path) => write!(f, "SQLite at {}", path.display()),
             Self::Postgres(_) => f.write_str("PostgreSQL"),
         }
+    }
+}
+
+fn unmigrated(error: MigrateError) -> Error {
+    match error {
+        MigrateError::VersionMissing(_) | MigrateError::VersionMismatch(_) => Error::Conflict(
+            "It was last used by another version of Purser. Run that one, or restore a backup from before it.",
+        ),
+        error => Error::internal(error),
     }
 }
 
@@ -86,6 +97,15 @@ impl<'a> From<&'a mut Tx> for Conn<'a> {
 
 impl Db {
     pub async fn open(database: &Database, hooks: Arc<dyn CommitHooks>) -> Result<Self> {
+        Self::at_version(database, hooks, Some(i64::MAX)).await
+    }
+
+    /// Migrates it as far as `version`, if one is given.
+    async fn at_version(
+        database: &Database,
+        hooks: Arc<dyn CommitHooks>,
+        version: Option<i64>,
+    ) -> Result<Self> {
         let pools = match database {
             Database::Sqlite(path) => {
                 let options = SqliteConnectOptions::new()
@@ -109,7 +129,9 @@ impl Db {
                             .pragma("wal_autocheckpoint", "2000"),
                     )
                     .await?;
-                MIGRATIONS.run(&writer).await.map_err(Error::internal)?;
+                if let Some(version) = version {
+                    MIGRATIONS.run_to(version, &writer).await.map_err(unmigrated)?;
+                }
                 Pools::Sqlite { writer, readers: pool(4).connect_lazy_with(options.read_only(true)) }
             }
             Database::Postgres(url) => {
@@ -122,7 +144,9 @@ impl Db {
                     .acquire_timeout(ACQUIRE_TIMEOUT)
                     .connect_with(options)
                     .await?;
-                MIGRATIONS.run(&pool).await.map_err(Error::internal)?;
+                if let Some(version) = version {
+                    MIGRATIONS.run_to(version, &pool).await.map_err(unmigrated)?;
+                }
                 Pools::Postgres(pool)
             }
         };

@@ -33,7 +33,7 @@ impl<const N: usize> Rows<N> {
             let text = format!(
                 "{} VALUES {} {}",
                 self.table.insert,
-                Self::placeholders(count, tx),
+                placeholders(count, N, tx),
                 self.table.on_conflict
             );
             Sql { text: text.into(), params: rows.by_ref().take(count).flatten().collect() }
@@ -42,13 +42,15 @@ impl<const N: usize> Rows<N> {
         }
         Ok(())
     }
+}
 
-    fn placeholders(count: usize, tx: &Tx) -> String {
-        // SQLite finds a numbered parameter by searching all of them, which is slow for hundreds.
-        if !tx.is_postgres() && count * N > MOST_QUEUED_PARAMS {
-            return vec![format!("({})", ["?"; N].join(",")); count].join(",");
-        }
-        let row = |row| (1..=N).map(|column| format!("${}", row * N + column)).collect::<Vec<_>>().join(",");
-        (0..count).map(|index| format!("({})", row(index))).collect::<Vec<_>>().join(",")
+pub(super) fn placeholders(count: usize, columns: usize, tx: &Tx) -> String {
+    // SQLite finds a numbered parameter by searching all of them, which is slow for hundreds.
+    if !tx.is_postgres() && count * columns > MOST_QUEUED_PARAMS {
+        return vec![format!("({})", vec!["?"; columns].join(",")); count].join(",");
     }
+    let row = |row| {
+        (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(",")
+    };
+    (0..count).map(|index| format!("({})", row(index))).collect::<Vec<_>>().join(",")
 }

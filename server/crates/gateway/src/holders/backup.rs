@@ -14,7 +14,7 @@ use crate::{Error, HolderHandle, Result, db::sql, ledger::Locked};
 pub const ASKED_WORDS: [usize; 3] = [4, 13, 21];
 
 impl HolderHandle {
-    /// At most once a minute.
+    /// At most once in five minutes.
     pub async fn show_phrase(&self, proof: Proof) -> Result<Phrase> {
         self.prove(&Intent::ShowPhrase, proof).await?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
@@ -22,12 +22,12 @@ impl HolderHandle {
             "UPDATE holders SET phrase_shown_at = $2 WHERE id = $1 AND (phrase_shown_at IS NULL OR phrase_shown_at <= $3) RETURNING sealed_phrase",
             &self.holder.id,
             lock.now,
-            lock.now - MINUTE
+            lock.now - MINUTE * 5
         );
         let sealed: Vec<u8> = claim
             .optional(&mut lock.tx)
             .await?
-            .ok_or(Error::SlowDown("Your phrase was shown just now. Try again in a minute."))?;
+            .ok_or(Error::SlowDown("Your phrase was shown just now. Try again in five minutes."))?;
         lock.record(&Event::PhraseShown)?;
         lock.commit().await?;
         unseal_phrase(&self.core, &self.holder.id, &sealed)

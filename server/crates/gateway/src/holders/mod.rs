@@ -3,6 +3,7 @@
 mod backup;
 mod ceremonies;
 mod controls;
+mod custody;
 mod links;
 mod openid;
 mod passkeys;
@@ -35,7 +36,7 @@ pub(crate) use wallets::{Keyring, OpenWallet};
 use crate::{Error, HolderHandle, Operator, Result, db::sql, gateway::Core};
 
 const NOT_ADMITTED: Error = Error::Denied(
-    "This account's address is no longer on this server's list. Only its operator can put it back.",
+    "This account is restricted, or its address is no longer on this server's list. Only its operator can put it back.",
 );
 
 #[derive(Clone, Debug)]

@@ -164,3 +164,11 @@ impl HolderHandle {
         lock.commit().await
     }
 }
+
+/// So that `purser doctor` can tell when the public URL has moved away from the passkeys.
+pub(super) async fn note_host(core: &crate::gateway::Core, lock: &mut Locked) -> Result<()> {
+    sql!("UPDATE instance SET passkey_host = $1", core.settings.public_url.host())
+        .execute(&mut lock.tx)
+        .await
+        .map(drop)
+}

@@ -41,10 +41,14 @@ impl Visitor {
         }
         let mut lock = Locked::take(core, &holder).await?;
         Link::spend(&mut lock.tx, token).await?;
-        sql!("DELETE FROM passkeys WHERE holder_id = $1", &holder).execute(&mut lock.tx).await?;
+        let lost = sql!("DELETE FROM passkeys WHERE holder_id = $1", &holder).execute(&mut lock.tx).await?;
+        passkeys::note_host(core, &mut lock).await?;
         sql!("UPDATE holders SET subject = NULL WHERE id = $1", &holder).execute(&mut lock.tx).await?;
         lock.record(&Event::Recovered)?;
-        sessions::end_all(&mut lock).await?;
+        // After a restore there is no passkey and no session, and the devices are the holder's own.
+        if lost > 0 {
+            sessions::end_all(&mut lock).await?;
+        }
         passkeys::insert(&mut lock, &credential, caller).await?;
         sessions::start(core, lock, SignInMethod::Link, caller).await
     }

@@ -32,8 +32,15 @@ impl NewHolder<'_> {
     }
 
     /// Makes the holder, their phrase and their first wallet.
-    async fn insert(&self, core: &Core, mut tx: Tx, id: &HolderId) -> Result<Locked> {
-        let (phrase, head) = (Phrase::from_entropy(core.entropy.bytes()), Head::default());
+    pub(super) async fn insert(
+        &self,
+        core: &Core,
+        mut tx: Tx,
+        id: &HolderId,
+        phrase: Option<Phrase>,
+    ) -> Result<Locked> {
+        let (phrase, head) =
+            (phrase.unwrap_or_else(|| Phrase::from_entropy(core.entropy.bytes())), Head::default());
         sql!(
             "INSERT INTO holders (id, name, currency, sealed_phrase, audit_sequence, audit_hash, created_at, controls)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -50,7 +57,7 @@ impl Operator {
     /// A holder with no passkey, who can only be signed in by [`Operator::start_session`].
     pub async fn create_holder(&self, new: &NewHolder<'_>) -> Result<HolderHandle> {
         let id = HolderId::new(self.now(), self.core.entropy.bytes());
-        new.insert(&self.core, self.core.db.begin().await?, &id).await?.commit().await?;
+        new.insert(&self.core, self.core.db.begin().await?, &id, None).await?.commit().await?;
         self.holder(&id).await
     }
 }
@@ -84,10 +91,11 @@ impl Visitor {
         Link::spend(&mut tx, token).await?;
         // That link is in the server's log, and is only for while there is no account.
         Link::FirstHolder.withdraw(&mut tx).await?;
-        let mut lock = new.insert(core, tx, &id).await?;
+        let mut lock = new.insert(core, tx, &id, None).await?;
         if let Link::Allowlisted(identity) = &link {
             openid::link(&mut lock, identity).await?;
         }
+        passkeys::note_host(core, &mut lock).await?;
         passkeys::insert(&mut lock, &credential, caller).await?;
         sessions::start(core, lock, SignInMethod::Passkey, caller).await
     }

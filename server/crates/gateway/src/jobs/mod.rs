@@ -16,6 +16,7 @@ use crate::{
     Result, Workers,
     db::{Json, Rows, Table, Tx, params, sql},
     escrows,
+    ledger::bars,
     merchants::webhooks,
     payments, push, wakeups,
 };
@@ -52,6 +53,11 @@ pub(crate) enum Task {
         holder: HolderId,
         day: Timestamp,
     },
+    /// `day` has dropped out of the charts.
+    Rechart {
+        holder: HolderId,
+        day: Timestamp,
+    },
     Webhook {
         event: EventId,
     },
@@ -81,7 +87,7 @@ impl Task {
     fn lane(&self) -> Lane {
         match self {
             Self::Drive { .. } | Self::Escrow { .. } => Lane::Payments,
-            Self::Push { .. } | Self::DailyTotal { .. } => Lane::Pushes,
+            Self::Push { .. } | Self::Rechart { .. } | Self::DailyTotal { .. } => Lane::Pushes,
             Self::Webhook { .. } => Lane::Webhooks,
         }
     }
@@ -93,6 +99,7 @@ impl Task {
             Self::Webhook { event } => event.to_string(),
             Self::Escrow { request, .. } => format!("{request}:escrow"),
             Self::Push { device, message, .. } => format!("{device}:{}", message.subject()),
+            Self::Rechart { holder, day } => format!("{holder}:{day}:charts"),
             Self::DailyTotal { holder, day } => format!("{holder}:{day}"),
         }
     }
@@ -192,6 +199,7 @@ impl Workers {
             Task::Push { holder, device, message, made_at } => {
                 push::deliver(&self.core, holder, device, message, *made_at).await
             }
+            Task::Rechart { holder, .. } => bars::rechart(&self.core, holder).await,
             Task::DailyTotal { holder, day } => push::tell_daily_total(&self.core, holder, *day).await,
         };
         let run_at = match next.as_ref().unwrap_or(&Next::Retry(Duration::ZERO)) {

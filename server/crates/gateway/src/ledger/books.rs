@@ -146,6 +146,10 @@ impl<'a> Books<'a> {
                     let candidates = opening.quote.iter().flat_map(|quote| terms_of(&quote.candidates));
                     needs.judging(&opening.ask.agent, &opening.ask.purpose, candidates);
                 }
+                Command::Reckon(_, agents) => {
+                    needs.totals = true;
+                    needs.agents.extend(agents.iter().cloned());
+                }
                 Command::RevokeAgent(agent) => {
                     needs.totals = true;
                     needs.agents.insert(agent.clone());
@@ -222,6 +226,7 @@ impl<'a> Books<'a> {
                         matches!(&**change, Change::Approve(approving) if approving.approval.lease.is_some());
                 }
                 Command::RevokeAgent(_) => needs_waiting = true,
+                Command::Reckon(..) => {}
             }
         }
         if needs_waiting {

@@ -28,6 +28,8 @@ pub(crate) enum Command {
     Open(Box<Opening>),
     Change(RequestId, Box<Change>),
     RevokeAgent(AgentId),
+    /// Ends a restore: what the chains show was spent since the backup, and the agents that might have spent it.
+    Reckon(Vec<Request>, Vec<AgentId>),
 }
 
 #[derive(Clone)]

@@ -119,7 +119,10 @@ impl Books<'_> {
 
         let approved_now = old.is_none() && matches!(request.authority(), Some(Authority::Holder { .. }));
         // Anyone can buy and be refunded, which is no reason for an agent to pay them unasked.
-        let is_refund = matches!(request.ask.purpose, Purpose::Refund { .. } | Purpose::Remedy { .. });
+        let is_refund = matches!(
+            request.ask.purpose,
+            Purpose::Refund { .. } | Purpose::Remedy { .. } | Purpose::Unrecorded
+        );
         let is_payment = new.is_some_and(|step| step.action.is_none());
         if is_payment && !is_refund && (approved_now || new.and_then(Step::landing).is_some()) {
             for fact in Facts::of(&request.ask.purpose, transfer).into_all() {
@@ -130,7 +133,13 @@ impl Books<'_> {
         Ok(())
     }
 
-    fn recount(&mut self, key: BudgetKey, was: Counted, is: Counted, is_new_payment: bool) -> Result<()> {
+    pub(super) fn recount(
+        &mut self,
+        key: BudgetKey,
+        was: Counted,
+        is: Counted,
+        is_new_payment: bool,
+    ) -> Result<()> {
         let budget = self.budgets.get_mut(&key).ok_or_else(|| Error::internal("a budget was not loaded"))?;
         budget.reserved = budget.reserved.checked_sub(was.reserved)?.checked_add(is.reserved)?;
         if is_new_payment {

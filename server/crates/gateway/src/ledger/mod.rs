@@ -4,6 +4,7 @@
 //! fold them in memory, write multi-row statements, commit, and only then answer.
 
 mod acquaintances;
+pub(crate) mod bars;
 mod books;
 pub(crate) mod budgets;
 mod command;

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use purser_domain::{
     ids::HolderId,
     money::Micros,
-    network::Realm,
     policy::Payee,
     request::{Authority, Request, Step},
     time::{DAY, Timestamp},
 };
 
+use super::bars::{Bars, CHARTED_DAYS, OutlayKey};
 use crate::{
     Result,
     db::{Table, Tx, params},
@@ -34,9 +34,8 @@ struct Change {
     last: (Timestamp, Micros),
 }
 
-/// Keyed by day, realm, agent and payee.
 #[derive(Default)]
-pub(super) struct Outlays(BTreeMap<(Timestamp, Realm, String, String), Change>);
+pub(super) struct Outlays(BTreeMap<OutlayKey, Change>);
 
 impl Outlays {
     /// Takes a step's old state off the totals and puts its new one on.
@@ -70,6 +69,16 @@ impl Outlays {
     }
 
     pub async fn write(self, tx: &mut Tx, holder: &HolderId, jobs: &mut Schedule) -> Result<()> {
+        let (mut bars, mut charted_days) = (Bars::default(), BTreeSet::new());
+        for (key, change) in self.0.iter().filter(|((_, _, agent, _), _)| !agent.is_empty()) {
+            bars.add(key, &change.name, change.value, change.unasked_value);
+            charted_days.insert(key.0);
+        }
+        for day in charted_days {
+            jobs.add(&Task::Rechart { holder: holder.clone(), day }, holder, day + DAY * CHARTED_DAYS)?;
+        }
+        bars.write(tx, holder).await?;
+
         let (mut rows, mut unasked_days) = (OUTLAYS.rows(), BTreeSet::new());
         for ((day, realm, agent, payee), Change { name, payments, value, unasked_value, first_at, last }) in
             self.0

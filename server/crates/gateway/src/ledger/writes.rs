@@ -69,6 +69,7 @@ pub(super) struct Writes {
     /// Each allowance that was taken or given back.
     pub allowances: BTreeSet<String>,
     pub revoked: Vec<AgentId>,
+    pub has_controls: bool,
     pub events: Vec<String>,
 }
 
@@ -85,6 +86,15 @@ impl Books<'_> {
         topics.extend(self.write_relays(tx).await?);
         topics.extend(std::mem::take(&mut self.tills).write(core, tx).await?);
         let has_work = self.write_jobs(tx).await?;
+        if self.writes.has_controls {
+            sql!(
+                "UPDATE holders SET controls = $2 WHERE id = $1",
+                &self.holder.id,
+                serde_json::to_string(&self.holder.controls)?
+            )
+            .execute(tx)
+            .await?;
+        }
         for agent in &self.writes.revoked {
             sql!("UPDATE agents SET revoked_at = $2 WHERE id = $1", agent, self.now).execute(tx).await?;
             sql!("DELETE FROM tokens WHERE agent_id = $1", agent).execute(tx).await?;

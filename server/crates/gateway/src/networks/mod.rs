@@ -7,7 +7,7 @@ mod readiness;
 mod watcher;
 
 pub use balances::{AssetBalance, Balances, Reachability, Unread};
-pub(crate) use monitor::{Monitor, Monitors, Owner};
+pub(crate) use monitor::{MAX_SKEW, Monitor, Monitors, Owner};
 pub(crate) use prices::Prices;
 pub(crate) use readiness::unavailable;
 pub use watcher::{Backlog, WatchError};

@@ -28,7 +28,7 @@ pub(crate) const MAX_AGE: Duration = MINUTE;
 /// A failure is remembered this long, so that a queue of callers does not each wait for a dead endpoint.
 pub(super) const FAILURE_AGE: Duration = Duration::from_secs(1);
 /// Block times are loose, but past this either our clock or the endpoint is wrong.
-pub(super) const MAX_SKEW: Duration = Duration::from_secs(120);
+pub(crate) const MAX_SKEW: Duration = Duration::from_secs(120);
 /// A wallet used this recently has its balance read again before it goes stale.
 pub(super) const KEEP_WARM: Duration = MINUTE.saturating_mul(15);
 
@@ -125,7 +125,7 @@ impl Monitor {
         Ok(())
     }
 
-    pub(super) async fn verify_domain(&self, asset: &Asset) -> Result<(), ChainError> {
+    pub(crate) async fn verify_domain(&self, asset: &Asset) -> Result<(), ChainError> {
         if asset.token.is_some()
             && self.verified.lock().as_ref().is_none_or(|(_, assets)| !assets.contains(asset.symbol))
         {

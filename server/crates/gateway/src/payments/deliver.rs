@@ -16,7 +16,7 @@ use url::Url;
 
 use super::{
     Call, Report, Response,
-    follow::{next_poll, wait_after},
+    follow::{has_failed, next_poll, wait_after},
     quote::read_challenge,
 };
 use crate::{
@@ -147,6 +147,7 @@ fn judge(
             SellerAnswer::Accepted { sealed_url: core.vault.seal(&poll_context(request), url.as_str().as_bytes())?.into(), after }
         }
         Some(_) => SellerAnswer::Refused(Code::SellerError.because("The seller points to another site for the content, which Purser does not follow. The link is in its response.")),
+        None if is_poll && answer.status.is_success() && has_failed(answer) => SellerAnswer::Refused(Code::SellerError.because("The seller accepted the payment, and then said that its job had failed.")),
         None if answer.status.is_success() => SellerAnswer::Delivered(sha256(&answer.body)),
         None => {
             let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);

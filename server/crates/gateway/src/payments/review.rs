@@ -74,9 +74,16 @@ impl HolderHandle {
         };
         let siblings = others.iter().filter(|other| other.is_in_burst_with(request));
         let all: Vec<_> = [request].into_iter().chain(siblings).cloned().collect();
-        let (decisions, room) =
-            ledger::preview_burst(core, &holder.id, request, &all, &self.candidate(terms, false).await?)
-                .await?;
+        let burst = &all;
+        let preview = |is_fresh| async move {
+            ledger::preview_burst(core, &holder.id, request, burst, &self.candidate(terms, is_fresh).await?)
+                .await
+        };
+        let (mut decisions, mut room) = preview(false).await?;
+        // The balance that this node last read may be from before a deposit.
+        if matches!(decisions.first(), Some(Some(Decision { verdict: Verdict::Refuse, .. }))) {
+            (decisions, room) = preview(true).await?;
+        }
         let digest = |request: &Request, over_limit| {
             Intent::Approve(&request.approval(holder.currency, over_limit, None)?).digest().ok()
         };

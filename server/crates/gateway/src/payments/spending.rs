@@ -7,9 +7,12 @@ use purser_domain::{
     time::{DAY, Timestamp},
 };
 
-use crate::{HolderHandle, Result, db::sql};
+use crate::{
+    HolderHandle, Result,
+    db::sql,
+    ledger::bars::{CHARTED_DAYS, first_charted_day},
+};
 
-const DAYS: u32 = 30;
 const MOST_NAMED: u64 = 8;
 
 /// Fees are included, and withdrawals are not.
@@ -29,34 +32,30 @@ pub struct Breakdown {
 impl HolderHandle {
     /// One for each realm in which anything was spent.
     pub async fn breakdowns(&self) -> Result<Vec<Breakdown>> {
-        let (holder, first) = (&self.holder.id, self.now().start_of_day() - DAY * (DAYS - 1));
+        let (holder, first) = (&self.holder.id, first_charted_day(self.now()));
         let (mut snapshot, mut breakdowns) = (self.core.db.snapshot().await?, Vec::new());
         for realm in [Realm::Main, Realm::Test] {
             let days = sql!(
-                "SELECT day, CAST(SUM(value) AS BIGINT), CAST(SUM(unasked_value) AS BIGINT) FROM outlays
-                 WHERE holder_id = $1 AND day >= $2 AND realm = $3 AND agent_id <> '' GROUP BY day HAVING SUM(value) > 0",
-                holder, first, realm
+                "SELECT CAST(label AS BIGINT), value, unasked_value FROM bars WHERE holder_id = $1 AND realm = $2 AND chart = 'day' AND value > 0",
+                holder,
+                realm
             );
             let spent: Vec<(Timestamp, Micros, Micros)> = days.all(&mut snapshot).await?;
             if spent.is_empty() {
                 continue;
             }
             let agents = sql!(
-                "SELECT a.id, a.name, CAST(SUM(value) AS BIGINT) AS total FROM outlays o JOIN agents a ON a.id = o.agent_id
-                 WHERE o.holder_id = $1 AND day >= $2 AND realm = $3 GROUP BY a.id, a.name HAVING SUM(value) > 0 ORDER BY total DESC, a.id LIMIT $4",
-                holder, first, realm, MOST_NAMED
-            );
+                "SELECT a.id, a.name, value FROM bars b JOIN agents a ON a.id = b.label
+                 WHERE b.holder_id = $1 AND realm = $2 AND chart = 'agent' AND value > 0 ORDER BY value DESC, label LIMIT $3", holder, realm, MOST_NAMED);
             let payees = sql!(
-                "SELECT payee, MAX(payee_name), CAST(SUM(value) AS BIGINT) AS total FROM outlays
-                 WHERE holder_id = $1 AND day >= $2 AND realm = $3 AND agent_id <> '' GROUP BY payee HAVING SUM(value) > 0 ORDER BY total DESC, payee LIMIT $4",
-                holder, first, realm, MOST_NAMED
-            );
+                "SELECT label, payee_name, value FROM bars
+                 WHERE holder_id = $1 AND realm = $2 AND chart = 'payee' AND value > 0 ORDER BY value DESC, label LIMIT $3", holder, realm, MOST_NAMED);
             let on = |day| spent.iter().find(|(spent_on, ..)| *spent_on == day).map(|(_, value, _)| *value);
             breakdowns.push(Breakdown {
                 realm,
                 total: spent.iter().map(|(_, value, _)| *value).sum(),
                 unasked: spent.iter().map(|(.., unasked)| *unasked).sum(),
-                days: (0..DAYS)
+                days: (0..CHARTED_DAYS)
                     .map(|index| first + DAY * index)
                     .map(|day| (day, on(day).unwrap_or_default()))
                     .collect(),

@@ -12,6 +12,9 @@ use crate::{
 
 const PAGE: i64 = 1000;
 
+/// Its number, its time, its event as JSON, and its hash.
+pub type AuditRow = (i64, Timestamp, String, B256);
+
 pub struct ChainReport {
     pub holder: HolderId,
     /// As far as the chain is sound.
@@ -19,11 +22,14 @@ pub struct ChainReport {
     pub fault: Option<String>,
 }
 
-/// Needs no master key, and can run beside a server. `progress` is told how many rows have been read.
-pub async fn verify_audit(database: &Database, mut progress: impl FnMut(i64)) -> Result<Vec<ChainReport>> {
+/// Needs no master key, and can run beside a server. `read` is shown each row in turn.
+pub async fn verify_audit(
+    database: &Database,
+    mut read: impl FnMut(&HolderId, &AuditRow),
+) -> Result<Vec<ChainReport>> {
     let db = Db::open(database, Arc::new(NoFaults)).await?;
     let mut snapshot = db.snapshot().await?;
-    let (mut reports, mut rows_read) = (Vec::new(), 0);
+    let mut reports = Vec::new();
     for (holder, sequence, hash) in
         sql!("SELECT id, audit_sequence, audit_hash FROM holders ORDER BY id").all(&mut snapshot).await?
     {
@@ -35,12 +41,11 @@ pub async fn verify_audit(database: &Database, mut progress: impl FnMut(i64)) ->
                 report.head.sequence,
                 PAGE
             );
-            let page = query.all(&mut snapshot).await?;
+            let page: Vec<AuditRow> = query.all(&mut snapshot).await?;
             if page.is_empty() {
                 break;
             }
-            rows_read += page.len() as i64;
-            progress(rows_read);
+            page.iter().for_each(|row| read(&report.holder, row));
             report.fault = page.into_iter().try_for_each(|row| extend(&mut report.head, row)).err();
         }
         if report.fault.is_none() && report.head != (Head { sequence, hash }) {
@@ -56,10 +61,7 @@ pub async fn verify_audit(database: &Database, mut progress: impl FnMut(i64)) ->
     Ok(reports)
 }
 
-fn extend(
-    head: &mut Head,
-    (sequence, at, event, hash): (i64, Timestamp, String, B256),
-) -> Result<(), String> {
+fn extend(head: &mut Head, (sequence, at, event, hash): AuditRow) -> Result<(), String> {
     let expected = head.followed_by(at, &event);
     if sequence != expected.sequence {
         return Err(format!("row {} is missing", expected.sequence));

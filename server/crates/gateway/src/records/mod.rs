@@ -4,6 +4,6 @@ mod audit;
 mod receipt;
 mod verify;
 
-pub use audit::{ChainReport, verify_audit};
+pub use audit::{AuditRow, ChainReport, verify_audit};
 pub(crate) use receipt::Approved;
 pub use verify::verify_receipt;

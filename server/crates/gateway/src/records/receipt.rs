@@ -81,6 +81,7 @@ async fn allowed_by(core: &Core, holder: &Holder, request: &Request) -> Result<A
             AllowedBy::Approval(Box::new(Approved { approval: *approval, proof: evidence }))
         }
         Authority::Remedy => AllowedBy::Remedy,
+        Authority::Found => return Err(Error::NotFound("receipt")),
         Authority::Policy { revision } => {
             let query = sql!(
                 "SELECT policy FROM policy_revisions WHERE agent_id = $1 AND revision = $2",

@@ -33,7 +33,7 @@ const MOST_LOSS_PERCENT: i64 = 3;
 // None of these can be estimated before the legs ahead of it have landed. Each is well above what was measured.
 const ALLOW_GAS: u64 = 80_000;
 const BURN_GAS: u64 = 250_000;
-const MINT_GAS: u64 = 300_000;
+pub(crate) const MINT_GAS: u64 = 300_000;
 
 /// Which end of a swap or a bridge is fixed.
 #[derive(Clone, Copy)]

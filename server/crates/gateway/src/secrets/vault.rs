@@ -21,15 +21,21 @@ const NONCE_BYTES: usize = 24;
 const INSTANCE_KEY: &str = "instance key";
 
 /// Kept outside the database. Without it the wallets cannot be opened.
-pub struct MasterKey(Zeroizing<[u8; 32]>);
+/// The key in use comes first, and then those that it replaced, which open older backups.
+pub struct MasterKey(Zeroizing<Vec<[u8; 32]>>);
 
 impl MasterKey {
     pub fn generate(entropy: &dyn Entropy) -> Self {
-        Self(Zeroizing::new(entropy.bytes()))
+        Self(Zeroizing::new(vec![entropy.bytes()]))
     }
 
+    pub fn rotated(&self, entropy: &dyn Entropy) -> Self {
+        Self(Zeroizing::new([entropy.bytes()].into_iter().chain(self.0.iter().copied()).collect()))
+    }
+
+    /// One key a line.
     pub fn expose_hex(&self) -> Zeroizing<String> {
-        Zeroizing::new(hex::encode(self.0.as_slice()))
+        Zeroizing::new(self.0.iter().map(hex::encode).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -37,10 +43,13 @@ impl FromStr for MasterKey {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut key = Zeroizing::new([0; 32]);
-        hex::decode_to_slice(text.trim(), key.as_mut_slice())
-            .map_err(|_| "a master key is 64 hexadecimal digits")?;
-        Ok(Self(key))
+        let words = text
+            .split(|letter: char| letter.is_whitespace() || letter == ',' || letter == '\u{feff}')
+            .filter(|word| !word.is_empty());
+        let keys: Option<Vec<[u8; 32]>> = words.map(|word| hex::FromHex::from_hex(word).ok()).collect();
+        keys.filter(|keys| !keys.is_empty())
+            .map(|keys| Self(Zeroizing::new(keys)))
+            .ok_or("a master key is 64 hexadecimal digits")
     }
 }
 
@@ -59,16 +68,23 @@ impl Vault {
 
     /// Data is sealed by an instance key, which the master key seals. A wrong master key is so caught at start-up.
     pub async fn open(db: &Db, master_key: &MasterKey, entropy: Arc<dyn Entropy>) -> Result<Self> {
-        let master = Self::keyed(master_key.0.as_slice(), entropy.clone())?;
+        let masters =
+            master_key.0.iter().map(|key| Self::keyed(key, entropy.clone())).collect::<Result<Vec<_>>>()?;
+        let master = masters.first().ok_or_else(|| Error::internal("there is no master key"))?;
         let fresh = master.seal(INSTANCE_KEY, Zeroizing::new(entropy.bytes::<32>()).as_slice())?;
         db.write(sql!("INSERT INTO instance (id, sealed_key) VALUES (1, $1) ON CONFLICT DO NOTHING", fresh))
             .await?;
         let sealed: Vec<u8> = sql!("SELECT sealed_key FROM instance").one(db).await?;
-        let key = master.try_unseal(INSTANCE_KEY, &sealed).map(Zeroizing::new);
-        Self::keyed(
-            &key.ok_or(Error::Denied("This master key is not the one that the database was made with."))?,
-            entropy,
-        )
+        let opened = masters
+            .iter()
+            .enumerate()
+            .find_map(|(age, master)| Some((age, Zeroizing::new(master.try_unseal(INSTANCE_KEY, &sealed)?))));
+        let (age, key) =
+            opened.ok_or(Error::Denied("This master key is not the one that the database was made with."))?;
+        if age > 0 {
+            db.write(sql!("UPDATE instance SET sealed_key = $1", master.seal(INSTANCE_KEY, &key)?)).await?;
+        }
+        Self::keyed(&key, entropy)
     }
 
     /// `context` names the row, so that sealed bytes cannot be moved to another.

@@ -176,7 +176,7 @@ async fn unreadable_settings_refuse(world: World) {
 
 async fn a_changed_audit_trail_is_found(world: World) {
     world.agent(json!({})).await.pay("1", "a").await;
-    let fault = async || records::verify_audit(&world.database, |_| {}).await.unwrap().remove(0).fault;
+    let fault = async || records::verify_audit(&world.database, |_, _| {}).await.unwrap().remove(0).fault;
     assert_eq!(fault().await, None);
     for (tampering, found) in [
         ("DELETE FROM audit WHERE sequence = 6", "it ends at row 5"),

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::world::{Agent, USDC, World, codes};
 
 on_both_databases!(
+    the_charts_sum_thirty_days_and_drop_older_ones,
     a_hundred_concurrent_payments_against_room_for_thirty_pay_thirty,
     agents_share_the_operators_ceiling,
     windows_roll_from_settlement,
@@ -130,4 +131,23 @@ async fn a_signature_lives_no_longer_than_the_policy_allows(world: World) {
         .map(|signed| signed.valid_before.since(world.holder.now()).as_secs())
         .collect();
     assert_eq!(lifetimes, [30, 600]);
+}
+
+async fn the_charts_sum_thirty_days_and_drop_older_ones(world: World) {
+    let agents = [world.agent(json!({})).await, world.agent(json!({})).await];
+    for (agent, price) in agents.iter().zip(["3", "1"]) {
+        agent.pay(price, "key").await;
+        world.pass(MINUTE).await;
+        world.pass(DAY * 10).await;
+    }
+    let charts = async || {
+        let all = world.holder.breakdowns().await.unwrap();
+        let agents: Vec<_> = all[0].agents.iter().map(|(_, _, value)| value.to_string()).collect();
+        format!("{} {} {}", all[0].total, all[0].payees[0].2, agents.join("+"))
+    };
+    assert_eq!(charts().await, "4 4 3+1");
+    world.pass(DAY * 10).await;
+    assert_eq!(charts().await, "1 1 1");
+    world.pass(DAY * 10).await;
+    assert!(world.holder.breakdowns().await.unwrap().is_empty());
 }

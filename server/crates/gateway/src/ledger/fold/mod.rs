@@ -4,6 +4,7 @@ mod approving;
 mod judging;
 mod observing;
 mod opening;
+mod reckoning;
 mod signing;
 mod transacting;
 
@@ -26,6 +27,7 @@ impl Books<'_> {
             Command::Open(opening) => self.open(*opening),
             Command::Change(id, change) => self.change(&id, *change),
             Command::RevokeAgent(agent) => self.revoke(&agent),
+            Command::Reckon(found, agents) => self.reckon(found, &agents),
         }
     }
 

@@ -172,7 +172,7 @@ impl Stage {
         if left_over != Micros::ZERO {
             return Err(format!("{left_over} still counts a month later"));
         }
-        let audit = records::verify_audit(&self.outside.database, |_| {}).await.unwrap();
+        let audit = records::verify_audit(&self.outside.database, |_, _| {}).await.unwrap();
         audit.into_iter().find_map(|chain| chain.fault).map_or(Ok(()), Err)
     }
 }

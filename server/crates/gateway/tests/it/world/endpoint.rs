@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::MutexGuard;
-use purser_chains::{Block, Chain, ChainError, Heads, Mined, Sighting, evm::Call};
+use purser_chains::{Block, Chain, ChainError, Heads, Mined, Sighting, evm::Call, outflows::Outflow};
 use purser_domain::{
     B256, Bytes,
     address::Address,
@@ -99,6 +99,10 @@ impl Chain for Endpoint {
             transaction: block.hash.to_string(),
         };
         Ok(logged.map(sighting).collect())
+    }
+
+    async fn outflows(&self, _: Address, _: RangeInclusive<u64>) -> Result<Vec<Outflow>, ChainError> {
+        Err(ChainError::Endpoint("keeps no history of transfers".into()))
     }
 
     async fn is_consumed(&self, _: Address, _: &Asset, claim: B256, block: u64) -> Result<bool, ChainError> {

@@ -1,0 +1,50 @@
+//! `purser doctor`: checks all that a server depends on, and says how to mend what fails.
+
+use std::time::Duration;
+
+use anyhow::ensure;
+use purser_gateway::{Operator, PublicUrl, health::Check};
+
+use crate::config::ConfigFile;
+
+async fn public_url_fault(url: &PublicUrl) -> Option<String> {
+    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(8)).build();
+    let asked = async {
+        client?
+            .get(format!("{url}/.well-known/oauth-authorization-server"))
+            .send()
+            .await?
+            .json::<serde_json::Value>()
+            .await
+    };
+    match asked.await {
+        Ok(said) if said.get("issuer").is_some_and(|issuer| issuer == url.origin()) => None,
+        Err(error) if !error.is_decode() => Some(format!(
+            "Nothing answers at {url}. Start `purser serve`, and check the name's DNS, its certificate and the proxy."
+        )),
+        _ => Some(format!(
+            "Something else answers at {url}. Point the proxy at this server, and restart it if public_url has changed."
+        )),
+    }
+}
+
+pub async fn run(config: ConfigFile) -> anyhow::Result<()> {
+    config
+        .operate(async |operator: &Operator| {
+            eprintln!("Checking…");
+            let (fault, checks) =
+                futures::join!(public_url_fault(&operator.settings().public_url), operator.diagnose());
+            let checks: Vec<_> =
+                [Check { name: "public URL".into(), fault }].into_iter().chain(checks?).collect();
+            for Check { name, fault } in &checks {
+                match fault {
+                    None => println!("ok    {name}"),
+                    Some(fault) => println!("FAIL  {name}: {fault}"),
+                }
+            }
+            let failed = checks.iter().filter(|check| check.fault.is_some()).count();
+            ensure!(failed == 0, "{failed} of {} checks failed", checks.len());
+            Ok(())
+        })
+        .await
+}
