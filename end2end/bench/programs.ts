@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
 
-const PURSER = path.resolve(
+export const PURSER = path.resolve(
   import.meta.dirname,
   '../../..',
   process.env.CARGO_TARGET_DIR ?? 'target',

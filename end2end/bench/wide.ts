@@ -3,6 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { timeCommands } from './commands.ts';
 import { lengthen } from './history.ts';
 import { memoryMiB } from './load.ts';
 import { callTool, inFreshFolder, median, row, sandbox, time } from './programs.ts';
@@ -214,4 +215,9 @@ await inFreshFolder(async (folder) => {
     if (rows < 1_000_000) throw new Error(`only ${rows} rows were exported`);
     row(name, rows / ((performance.now() - start) / 1000), before, memoryMiB(large.pid, 'VmHWM'));
   }
+
+  console.log();
+  row('Command, ms', 'small', 'large', 'ratio');
+  row(...Array<string>(4).fill('---'));
+  await timeCommands(`${folder}/small`, `${folder}/large`);
 });

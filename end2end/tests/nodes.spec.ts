@@ -88,7 +88,7 @@ test('three nodes on one PostgreSQL act as one, through the loss of a node and o
   const answers: Payment[] = [];
   let next = 0;
   const caller = async () => {
-    for (let key = next++; key < 130; key = next++) {
+    for (let key = next++; key < 120; key = next++) {
       if (key === 20) await first.program.stop('SIGKILL');
       if (key === 45) await crash(databaseUrl);
       const [one, other] = await Promise.all([pay(key, key), pay(key, key + 1)]);

@@ -55,6 +55,7 @@ test("the operator's commands in the manual run as they are written", async ({ s
   }
   expect(printed).toContain(phrase);
   for (const words of ['Froze Family.', 'Removed Family.', 'Restored to']) expect(printed).toContain(words);
+  expect(run('(purser relayer; echo $? > status) | true; cat status')).toBe('0\n');
   expect(() => run('purser init')).toThrow(/already there/);
   expect(() => run('rm purser-data/master.key purser.toml; purser init')).toThrow(/master key/);
   expect(readdirSync(path.join(folder, 'purser-data'))).not.toContain('master.key');

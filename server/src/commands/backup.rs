@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anstream::println;
 use anyhow::{Context, ensure};
 use purser_gateway::{
     Database,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::{Context, bail};
 use purser_gateway::{PublicUrl, seams::SystemEntropy, secrets::Token};
 use reqwest::{Client, header, redirect};

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::ensure;
 use purser_gateway::{Operator, PublicUrl, health::Check};
 

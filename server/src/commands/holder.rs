@@ -1,5 +1,6 @@
 //! `purser holder …`: the operator looks after holders. A running server need not be stopped.
 
+use anstream::println;
 use anyhow::{Context, bail, ensure};
 use purser_domain::{money::Currency, policy::Controls};
 use purser_gateway::{

@@ -2,6 +2,7 @@
 
 use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt};
 
+use anstream::println;
 use anyhow::{Context, ensure};
 use purser_gateway::PublicUrl;
 

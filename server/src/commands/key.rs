@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use anstream::println;
 use anyhow::{Context, bail};
 use purser_gateway::seams::SystemEntropy;
 

@@ -1,5 +1,6 @@
 //! `purser merchant …`: the operator decides which merchants may take real money.
 
+use anstream::println;
 use purser_domain::ids::MerchantId;
 use purser_gateway::{Operator, merchants::Merchant};
 

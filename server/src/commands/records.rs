@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anstream::println;
 use anyhow::{Context, anyhow, ensure};
 use purser_gateway::{Database, records};
 

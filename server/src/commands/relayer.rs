@@ -1,5 +1,6 @@
 //! `purser relayer`: the account that the operator funds with gas.
 
+use anstream::println;
 use purser_gateway::{Operator, relayer::RelayerBalance};
 
 use crate::config::ConfigFile;

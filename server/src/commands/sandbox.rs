@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, path::PathBuf};
 
+use anstream::println;
 use anyhow::ensure;
 use purser_gateway::{PublicUrl, outbound::PrivateAccess};
 use purser_sandbox::{Options, Sandbox, Welcome};

@@ -1,5 +1,7 @@
 //! `purser serve`: the real thing.
 
+use anstream::println;
+
 use crate::{
     config::{ConfigFile, KeySource},
     http, metrics, node,
