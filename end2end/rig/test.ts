@@ -5,7 +5,7 @@ import { Sandbox } from './purser.ts';
 export { expect };
 
 /** A live page can reload just as a test leaves it, which cancels the test's navigation. */
-function insisting(page: Page): Page {
+export function insisting(page: Page): Page {
   const goto = page.goto.bind(page);
   page.goto = async (url, options) => {
     for (let tries = 1; ; tries++) {

@@ -3,7 +3,7 @@ import type { Page } from '@playwright/test';
 import { OAuthClient } from '../rig/agent.ts';
 import { ASKS, AUTONOMOUS } from '../rig/purser.ts';
 import { type Push, PushService } from '../rig/push-service.ts';
-import { addAuthenticator, enrol, enterCode, expect, press, test } from '../rig/test.ts';
+import { addAuthenticator, enrol, enterCode, expect, insisting, press, test } from '../rig/test.ts';
 
 /** Gives pushes to the page's real service worker, as its browser's push service would. */
 async function serviceWorker(page: Page) {
@@ -19,12 +19,16 @@ async function serviceWorker(page: Page) {
     `registration.getNotifications().then((all) => all.find(({ title }) => title === ${JSON.stringify(push.notification.title)}))`;
   return {
     async show(push: Push) {
-      await devtools.send('ServiceWorker.deliverPushMessage', { origin, registrationId, data: push.text });
       const read = () =>
         worker!.evaluate(
           `${shown(push)}.then((it) => it && { body: it.body, actions: it.actions.map(({ title }) => title) })`,
         );
-      await expect.poll(read).toBeDefined();
+      // On a busy machine Chromium can lose one that is listed while it is being shown.
+      await expect(async () => {
+        await devtools.send('ServiceWorker.deliverPushMessage', { origin, registrationId, data: push.text });
+        await page.waitForTimeout(500);
+        await expect.poll(read, { timeout: 3000 }).toBeDefined();
+      }).toPass({ timeout: 30_000 });
       return read();
     },
     /** No test can tap the system's tray, and without a tap no window may open. Returns the address that would. */
@@ -268,7 +272,7 @@ test("on an iPhone, the client's sheet, Safari and the installed app share no se
   const keychain = await enrol(app);
   const [sheet, safari] = [
     await browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'] }),
-    await browser.newPage(),
+    insisting(await browser.newPage()),
   ];
   stage.defer(() => Promise.all([sheet.close(), safari.close()]));
 

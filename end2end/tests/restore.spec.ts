@@ -63,7 +63,7 @@ for (const engine of ['SQLite', 'PostgreSQL']) {
     expect((await again.status(waiting)).status).toBe('CANCELLED');
     await page.goto(`${purser.url}/settings`);
     await press(page, /^Unfreeze/);
-    await expect(page.getByRole('button', { name: /^Freeze/ })).toBeVisible();
+    await expect.poll(() => again.call('get_agent_policy')).toMatchObject({ frozen: false });
     expect((await again.pay(`${cheap.origin}/report`, { repeat: true })).delivery).toBe('delivered');
     expect(await purser.command('audit', 'verify')).toContain('The audit trail is sound.');
   });

@@ -132,6 +132,7 @@ test('a price in EURC is paid from USDC under one approval, and counts once', as
   scene: { anvil, seller, purser },
 }) => {
   const [agent, url] = [await purser.autonomousAgent(), `${seller.origin}/report`];
+  await expect.poll(() => agent.balance()).toBe('100');
   expect(await agent.call('plan_funding', { asset: 'EURC', amount: '10' })).toMatchObject({
     missing: '10',
     routes: [{ fromAsset: 'USDC', blockedBy: [{ code: 'insufficient_gas' }] }],
