@@ -4,15 +4,13 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { PURSER, median, row } from './programs.ts';
 
-const QUICK = [
+const COMMANDS = [
   'holder list',
   'holder invite',
   'holder freeze --all',
   'merchant list',
   'relayer --export-key',
 ];
-/** It reads every row. */
-const WHOLE = ['backup copy'];
 
 async function timeCommand(folder: string, command: string): Promise<number> {
   const env = {
@@ -30,9 +28,9 @@ export async function timeCommands(small: string, large: string): Promise<void> 
     mkdirSync(`${folder}/server`);
     symlinkSync('../sandbox.db', `${folder}/server/purser.db`);
   }
-  for (const command of [...QUICK, ...WHOLE]) {
+  for (const command of COMMANDS) {
     const [few, many] = [[], []] as [number[], number[]];
-    for (let turn = 0; turn < (QUICK.includes(command) ? 9 : 1); turn++) {
+    for (let turn = 0; turn < 9; turn++) {
       few.push(await timeCommand(small, command));
       many.push(await timeCommand(large, command));
     }

@@ -189,7 +189,7 @@ await inFreshFolder(async (folder) => {
     await prepare(`${folder}/large`, 1_000_000, 1000),
     await prepare(`${folder}/small`, 1000, 1),
   ];
-  row('Median ms', '1,000 payments, 1 agent', '1,000,000 payments, 1,000 agents', 'ratio');
+  row('Median ms', 'small', 'large', 'ratio');
   row(...Array<string>(4).fill('---'));
   for (const [index, [name]] of small.calls.entries()) {
     const times = [[], []] as [number[], number[]];

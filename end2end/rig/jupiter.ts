@@ -184,9 +184,7 @@ export class Jupiter {
         ? [moveSol(this.pool, message.feePayer.address, 5000n)]
         : [];
     return getBase64EncodedWireTransaction(
-      compileTransaction({ ...message, instructions: [...instructions, ...refund] } as Parameters<
-        typeof compileTransaction
-      >[0]),
+      compileTransaction({ ...message, instructions: [...instructions, ...refund] }),
     );
   }
 }

@@ -16,7 +16,11 @@ crate::schema_as_text!(Site);
 impl Site {
     pub fn of(url: &Url) -> Option<Self> {
         let host = url.host_str()?.trim_end_matches('.');
-        Some(Self(url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))))
+        Some(Self(
+            url.port()
+                .filter(|port| *port != 443)
+                .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}")),
+        ))
     }
 
     pub fn as_str(&self) -> &str {
@@ -69,10 +73,13 @@ impl FromStr for Payee {
             return text.parse().map(|id| Self::Merchant(MerchantId(id))).map_err(|_| bad());
         }
         let link = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
-        let url = Url::parse(&link).map_err(|_| bad())?;
+        // Under any other scheme, a host keeps its letter case and would never match.
+        let url =
+            Url::parse(&link).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(bad)?;
         let is_name = |name: &str| {
             (name.trim_matches('.').contains('.') || name == "localhost")
                 && !name.starts_with('.')
+                && !name.contains("..")
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
         };
         let plain = url.username().is_empty() && url.domain().is_none_or(is_name);

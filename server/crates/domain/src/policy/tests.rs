@@ -144,7 +144,13 @@ fn standing_and_funds_are_checked() {
 
 #[test]
 fn payees_match_by_address_or_by_exact_site() {
-    for listed in [PAYEE, "api.example.com", " HTTPS://API.Example.com/any/page ", "api.example.com."] {
+    for listed in [
+        PAYEE,
+        "api.example.com",
+        " HTTPS://API.Example.com/any/page ",
+        "api.example.com.",
+        "http://api.example.com:443",
+    ] {
         assert_eq!(decide(&open(json!({ "payees": [listed] })), "1", |_| {}), ALLOWED, "{listed}");
     }
     for listed in ["example.com", "api.example.co", "api.example.com:8443"] {
@@ -157,6 +163,8 @@ fn payees_match_by_address_or_by_exact_site() {
     for typed in [
         "",
         "0x123",
+        "h4tps://Shop.example",
+        "shop.3..",
         "HAgk14JpMQLgt6rVgv7cBQFJWFto5Dqxi472uT3DKpq0",
         "*.example.com",
         ".example.com",
