@@ -48,11 +48,11 @@ impl Audit {
         let (mut progress, mut output, mut written) =
             (Progress::default(), BufWriter::new(std::io::stdout()), Ok(()));
         let reports = records::verify_audit(&database, |holder, (sequence, at, event, hash)| {
-progress.add(1);
-if is_export && written.is_ok() {
-written = writeln!(output, r#"{{"holder":"{holder}","sequence":{sequence},"at":"{at}","event":{event},"hash":"{hash}"}}"#);
-}
-}).await?;
+            progress.add(1);
+            if is_export && written.is_ok() {
+                written = writeln!(output, r#"{{"holder":"{holder}","sequence":{sequence},"at":"{at}","event":{event},"hash":"{hash}"}}"#);
+            }
+        }).await?;
         written.and_then(|()| output.flush())?;
         let is_sound = reports.iter().all(|report| report.fault.is_none());
         if is_export {

@@ -1,13 +1,26 @@
 //! The holder's overall limits, and the switch that freezes everything.
 
-use purser_domain::{audit::Event, intent::Intent, policy::Controls};
+use purser_domain::{audit::Event, ids::HolderId, intent::Intent, policy::Controls};
 
 use super::{Holder, Proof};
-use crate::{Error, HolderHandle, Result, agents::Spending, db::sql, ledger::Locked};
+use crate::{
+    Error, HolderHandle, Result,
+    agents::Spending,
+    db::{Tx, sql},
+    ledger::Locked,
+};
 
 const STILL_RESTORING: Error = Error::Conflict(
     "This server was restored from a backup, and is still finding out what was spent since. That takes about half an hour.",
 );
+
+/// The caller holds the holder's lock.
+pub(crate) async fn store_controls(tx: &mut Tx, holder: &HolderId, controls: &Controls) -> Result<()> {
+    sql!("UPDATE holders SET controls = $2 WHERE id = $1", holder, serde_json::to_string(controls)?)
+        .execute(tx)
+        .await
+        .map(drop)
+}
 
 impl HolderHandle {
     /// What all the holder's agents have spent together.
@@ -35,13 +48,7 @@ impl HolderHandle {
                 "These settings were changed elsewhere. Reload the page to see them.",
             ));
         }
-        sql!(
-            "UPDATE holders SET controls = $2 WHERE id = $1",
-            &self.holder.id,
-            serde_json::to_string(&controls)?
-        )
-        .execute(&mut lock.tx)
-        .await?;
+        store_controls(&mut lock.tx, &self.holder.id, &controls).await?;
         lock.record(&Event::ControlsChanged { controls: &controls, evidence: evidence.as_ref() })?;
         lock.commit().await
     }

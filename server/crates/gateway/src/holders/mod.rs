@@ -17,6 +17,7 @@ use std::sync::Arc;
 pub use backup::ASKED_WORDS;
 pub(crate) use ceremonies::RelyingParty;
 pub use ceremonies::{Answer, Prompt};
+pub(crate) use controls::store_controls;
 pub(crate) use links::Link;
 pub(crate) use openid::Provider;
 pub use openid::{Arrival, Callback, Departure, ProviderSettings};

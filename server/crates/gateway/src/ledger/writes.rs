@@ -23,6 +23,7 @@ use crate::{
     Result,
     db::{Table, Tx, params, sql},
     gateway::Core,
+    holders::store_controls,
     jobs::{self, Task},
     payments::{RESPONSES, SealedResponse},
     push::{self, News},
@@ -87,13 +88,7 @@ impl Books<'_> {
         topics.extend(std::mem::take(&mut self.tills).write(core, tx).await?);
         let has_work = self.write_jobs(tx).await?;
         if self.writes.has_controls {
-            sql!(
-                "UPDATE holders SET controls = $2 WHERE id = $1",
-                &self.holder.id,
-                serde_json::to_string(&self.holder.controls)?
-            )
-            .execute(tx)
-            .await?;
+            store_controls(tx, &self.holder.id, &self.holder.controls).await?;
         }
         for agent in &self.writes.revoked {
             sql!("UPDATE agents SET revoked_at = $2 WHERE id = $1", agent, self.now).execute(tx).await?;

@@ -15,6 +15,7 @@ use purser_domain::{
 use crate::{
     Database, Error, Operator, Result,
     db::sql,
+    holders::store_controls,
     ledger::{Change, Command, Locked, requests},
 };
 
@@ -64,9 +65,7 @@ impl Operator {
             restored: Some(Restored { backed_up_at, ..restored }),
             ..lock.holder.controls
         };
-        sql!("UPDATE holders SET controls = $2 WHERE id = $1", holder, serde_json::to_string(&controls)?)
-            .execute(&mut lock.tx)
-            .await?;
+        store_controls(&mut lock.tx, holder, &controls).await?;
         // The holder can let a client carry on as a disconnected agent, with a passkey.
         let disconnect = sql!(
             "UPDATE agents SET is_disconnected = 1 WHERE holder_id = $1 AND revoked_at IS NULL RETURNING id",

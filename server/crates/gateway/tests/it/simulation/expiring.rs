@@ -7,7 +7,7 @@ use std::{
 
 use purser_domain::{catalogue, decimal, money::Currency, network::Network, request::Status, time::DAY};
 use purser_gateway::{
-    Error, Gateway, Result,
+    Gateway, Result,
     holders::{NewHolder, Proof},
 };
 use serde_json::json;
@@ -120,14 +120,7 @@ async fn history(seed: u64, network: &'static Network, per_day: &str) -> Result<
         }
     }
 
-    process.may_crash.store(false, SeqCst);
-    while process.step().await {}
-    process.is_scheduled.store(false, SeqCst);
-    for task in tasks.into_iter().filter(|task| task.is_finished()) {
-        if let Err(Error::Internal(cause)) = task.await.map_err(|panic| panic.to_string())? {
-            return Err(format!("an internal error: {cause}"));
-        }
-    }
+    process.wind_down(tasks).await?;
     {
         let mut state = chain.state();
         (state.manner, state.is_down, state.lag, state.has_lost_history) = (Manner::Honest, false, 0, false);

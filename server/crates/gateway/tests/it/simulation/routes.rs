@@ -16,7 +16,7 @@ use purser_domain::{
     time::DAY,
 };
 use purser_gateway::{
-    Error, Gateway, Result,
+    Gateway, Result,
     holders::{NewHolder, Proof},
 };
 use serde_json::json;
@@ -193,14 +193,7 @@ async fn history(seed: u64) -> Result<History, String> {
             process.is_scheduled.store(true, SeqCst);
         }
     }
-    process.may_crash.store(false, SeqCst);
-    while process.step().await {}
-    process.is_scheduled.store(false, SeqCst);
-    for task in tasks.into_iter().filter(|task| task.is_finished()) {
-        if let Err(Error::Internal(cause)) = task.await.map_err(|panic| panic.to_string())? {
-            return Err(format!("an internal error: {cause}"));
-        }
-    }
+    process.wind_down(tasks).await?;
 
     // Gas stays wherever it has got to, since a mint must be made all the same.
     outside.seller.state().manner = Manner::Honest;

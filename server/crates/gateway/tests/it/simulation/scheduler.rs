@@ -56,6 +56,19 @@ pub struct Process {
 }
 
 impl Process {
+    /// Runs what is parked without crashing, and fails if a task panicked or met an internal error.
+    pub async fn wind_down<T>(&self, tasks: Vec<tokio::task::JoinHandle<Result<T>>>) -> Result<(), String> {
+        self.may_crash.store(false, SeqCst);
+        while self.step().await {}
+        self.is_scheduled.store(false, SeqCst);
+        for task in tasks.into_iter().filter(|task| task.is_finished()) {
+            if let Err(Error::Internal(cause)) = task.await.map_err(|panic| panic.to_string())? {
+                return Err(format!("an internal error: {cause}"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn new(dice: Arc<Dice>) -> Self {
         Self {
             dice,
