@@ -3,6 +3,8 @@
 use gloo_net::http::{Method, RequestBuilder};
 use gloo_timers::future::TimeoutFuture;
 use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::{JsCast, closure::Closure};
+use web_sys::EventTarget;
 
 /// A page that can change answers `HEAD` with a summary of its state in this header.
 pub const STATE_HEADER: &str = "purser-state";
@@ -28,7 +30,7 @@ pub fn Live(
         }
     };
     Effect::new(move || {
-        window_event_listener_untyped("beforeunload", move |_| pause());
+        on_navigate(pause);
         // A phone stops the timers of a page that is out of sight.
         for event in ["focus", "visibilitychange"] {
             window_event_listener_untyped(event, move |_| spawn_local(look()));
@@ -41,6 +43,13 @@ pub fn Live(
             }
         });
     });
+}
+
+/// Not `beforeunload`: iPhones never fire that, and Chromium can hang if the page is closed while it runs.
+fn on_navigate(listener: impl FnMut() + 'static) -> Option<()> {
+    let navigation: EventTarget = window().get("navigation")?.unchecked_into();
+    let listener = Closure::<dyn FnMut()>::new(listener).into_js_value();
+    navigation.add_event_listener_with_callback("navigate", listener.unchecked_ref()).ok()
 }
 
 async fn current_state() -> Option<String> {
