@@ -1,7 +1,7 @@
 // Gives a stopped sandbox a long past, by copying the rows of its real payments back over 30 days.
 import Database from 'better-sqlite3';
 
-export function lengthen(file: string, payments: number): void {
+export function lengthen(file: string, payments: number, agents: number): void {
   const db = new Database(file);
   const [now, gap] = [Date.now() - 60_000, Math.floor((29 * 86_400_000) / payments)];
   const id = (prefix: string) => `printf('${prefix}_%012x%016x', ${now} - n * ${gap}, n)`;
@@ -10,7 +10,7 @@ export function lengthen(file: string, payments: number): void {
     PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000; BEGIN;
     CREATE TEMP TABLE counts AS WITH RECURSIVE c(n) AS (SELECT ${payments} UNION ALL SELECT n - 1 FROM c WHERE n > 1) SELECT n FROM c;
     CREATE TEMP TABLE payers (place INTEGER PRIMARY KEY, agent TEXT);
-    INSERT INTO payers (agent) SELECT id FROM agents WHERE pass_id IS NULL;
+    INSERT INTO payers (agent) SELECT id FROM agents WHERE pass_id IS NULL ORDER BY id DESC LIMIT ${agents};
     CREATE TEMP TABLE model AS SELECT * FROM requests WHERE document LIKE '%/demo/report%' AND document LIKE '%"landed"%' LIMIT 1;
     CREATE TEMP VIEW copies AS SELECT n, ${id('req')} AS copy, agent FROM counts CROSS JOIN payers ON place = 1 + n % (SELECT COUNT(*) FROM payers);
     INSERT INTO requests (id, holder_id, agent_id, fingerprint, document)

@@ -4,7 +4,7 @@ import { Pool } from 'undici';
 import { assertLoopback } from './terms.ts';
 
 const WARM_UP_SECONDS = 9;
-const MEASURED_SECONDS = 5;
+const MEASURED_SECONDS = 8;
 const MAX_CALLS = 1_000_000;
 
 export interface Target {
@@ -13,6 +13,8 @@ export interface Target {
   pid: number;
   afterWarmUp?(): Promise<void>;
 }
+
+export type Job = [Target, params: (call: number) => object];
 
 export interface Figures {
   calls: number;
@@ -32,11 +34,8 @@ export function cpuMs(pid: number): number {
 export const memoryMiB = (pid: number, field: 'VmHWM' | 'VmRSS'): number =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 
-export async function load(
-  target: Target,
-  callers: number,
-  params: (call: number) => object,
-): Promise<Figures> {
+/** Warms `target` up, and gives a way to time it for a second at a time. */
+async function warm(target: Target, callers: number, params: (call: number) => object) {
   assertLoopback(target.origin);
   const pool = new Pool(target.origin, { connections: callers, headersTimeout: 5000, bodyTimeout: 5000 });
   const headers: Record<string, string> = {
@@ -81,18 +80,34 @@ export async function load(
 
   await phase(WARM_UP_SECONDS);
   await target.afterWarmUp?.();
-  const [cpuBefore, start] = [cpuMs(target.pid), performance.now()];
-  const latencies = await phase(MEASURED_SECONDS);
-  const [cpu, seconds] = [cpuMs(target.pid) - cpuBefore, (performance.now() - start) / 1000];
-  await pool.close();
-  latencies.sort((a, b) => a - b);
-  const quantile = (share: number) => latencies[Math.floor(share * (latencies.length - 1))] ?? NaN;
-  return {
-    calls,
-    perSecond: latencies.length / seconds,
-    medianMs: quantile(0.5),
-    p99Ms: quantile(0.99),
-    cpuMs: cpu / latencies.length,
-    peakMiB: memoryMiB(target.pid, 'VmHWM'),
-  };
+  const [latencies, timed] = [[] as number[], { seconds: 0 }];
+  async function timeASecond(): Promise<void> {
+    const start = performance.now();
+    for (const latency of await phase(1)) latencies.push(latency);
+    timed.seconds += (performance.now() - start) / 1000;
+  }
+  async function figures(cpu: number): Promise<Figures> {
+    await pool.close();
+    latencies.sort((a, b) => a - b);
+    const quantile = (share: number) => latencies[Math.floor(share * (latencies.length - 1))] ?? NaN;
+    return {
+      calls,
+      perSecond: latencies.length / timed.seconds,
+      medianMs: quantile(0.5),
+      p99Ms: quantile(0.99),
+      cpuMs: cpu / latencies.length,
+      peakMiB: memoryMiB(target.pid, 'VmHWM'),
+    };
+  }
+  return { pid: target.pid, timeASecond, figures };
+}
+
+/** The targets take turns, since a shared machine's speed drifts. CPU used between its turns counts too. */
+export async function load(callers: number, ...targets: Job[]): Promise<Figures[]> {
+  const warmed = [];
+  for (const [target, params] of targets) warmed.push(await warm(target, callers, params));
+  const cpuBefore = warmed.map(({ pid }) => cpuMs(pid));
+  for (let second = 0; second < MEASURED_SECONDS; second++)
+    for (const each of warmed) await each.timeASecond();
+  return Promise.all(warmed.map((each, index) => each.figures(cpuMs(each.pid) - (cpuBefore[index] ?? 0))));
 }

@@ -1,7 +1,7 @@
 // Measures the release build beside the baseline, each on a fresh process and database, and prints their ratios.
 import assert from 'node:assert/strict';
 import Database from 'better-sqlite3';
-import { type Figures, type Target, load } from './load.ts';
+import { type Figures, type Job, type Target, load } from './load.ts';
 import { inFreshFolder, nextLine, row, sandbox, script } from './programs.ts';
 import { BASELINE_TOKEN } from './terms.ts';
 
@@ -50,35 +50,40 @@ async function baseline(folder: string): Promise<Gateway> {
   };
 }
 
-function measure(
-  open: (folder: string) => Promise<Gateway>,
-  tool: string,
-  callers: number,
-): Promise<Figures> {
-  return inFreshFolder(async (folder) => {
-    const gateway = await open(folder);
-    const seller = (await script('seller.js')).line;
-    const isPaying = tool === 'pay_x402';
-    const purchase = (call: number) => ({
-      url: `${seller}/report?edition=${call}`,
-      idempotencyKey: `purchase-${call}`,
-    });
-    const figures = await load(gateway, callers, (call) => ({
-      name: tool,
-      arguments: isPaying ? purchase(call) : {},
-    }));
-
+/** Each gateway has a seller of its own. */
+async function prepare(gateway: Gateway, tool: string) {
+  const seller = (await script('seller.js')).line;
+  const isPaying = tool === 'pay_x402';
+  const purchase = (call: number) => ({
+    url: `${seller}/report?edition=${call}`,
+    idempotencyKey: `purchase-${call}`,
+  });
+  const job: Job = [gateway, (call) => ({ name: tool, arguments: isPaying ? purchase(call) : {} })];
+  async function check({ calls }: Figures): Promise<void> {
     const db = new Database(gateway.ledger[0], { readonly: true });
     const rows = db.prepare(gateway.ledger[1]).pluck().get();
     db.close();
-    const expected = isPaying ? figures.calls : 0;
+    const expected = isPaying ? calls : 0;
     const atSeller = (await (await fetch(`${seller}/stats`)).json()) as object;
     assert.deepEqual(
       { rows, ...atSeller },
       { rows: expected, paid: expected, refused: 0, badSignatures: 0 },
       'calls, payments and rows must agree',
     );
-    return figures;
+  }
+  return { job, check };
+}
+
+function measure(tool: string, callers: number): Promise<[Figures, Figures]> {
+  return inFreshFolder(async (folder) => {
+    const [first, second] = [
+      await prepare(await purser(folder), tool),
+      await prepare(await baseline(folder), tool),
+    ];
+    const [ours, theirs] = await load(callers, first.job, second.job);
+    assert.ok(ours && theirs);
+    await Promise.all([first.check(ours), second.check(theirs)]);
+    return [ours, theirs];
   });
 }
 
@@ -88,7 +93,7 @@ row('', 'calls/s', 'median ms', 'p99 ms', 'CPU ms a call', 'peak MiB');
 row(...Array<string>(6).fill('---'));
 const ratios: number[] = [];
 for (const { tool, callers } of SCENARIOS) {
-  const [ours, theirs] = [await measure(purser, tool, callers), await measure(baseline, tool, callers)];
+  const [ours, theirs] = await measure(tool, callers);
   row(`\`${tool}\`, ${callers} at once: Purser`, ...COLUMNS.map((column) => ours[column]));
   row('baseline', ...COLUMNS.map((column) => theirs[column]));
   row('**ratio**', ...COLUMNS.map((column) => `**${(ours[column] / theirs[column]).toFixed(2)}×**`));

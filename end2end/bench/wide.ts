@@ -52,7 +52,7 @@ async function prepare(folder: string, payments: number, agents: number) {
 
   first.child.kill();
   await once(first.child, 'close');
-  lengthen(`${folder}/sandbox.db`, payments);
+  lengthen(`${folder}/sandbox.db`, payments, agents);
   const { pid, cookie, control, token: asking, ...rest } = await sandbox(folder, 'always_ask');
   origin = rest.origin;
   const page = (path: string) => fetch(origin + path, { headers: { cookie } });
@@ -179,7 +179,13 @@ async function prepare(folder: string, payments: number, agents: number) {
     shown('wallets', '/wallets'),
     shown('pass', `/passes/${passId}`),
     shown('merchant', `/merchants/${merchantId}`),
+    shown('merchant set-up', `/merchants/${merchantId}/setup`),
+    shown('webhooks', `/merchants/${merchantId}/webhooks`),
+    shown('first run', '/start'),
+    shown('connect', '/connect'),
     shown('settings', '/settings'),
+    shown('sign-in settings', '/settings/sign-in'),
+    shown('notifications', '/settings/notifications'),
   ];
   return { pid, calls, page, merchantId };
 }

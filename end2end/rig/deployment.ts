@@ -135,10 +135,10 @@ export class Deployment {
   }
 
   /** Gives the holder a new passkey, by the operator's link. */
-  async recover(): Promise<void> {
-    await this.page.goto(/http\S+/.exec(await this.command('holder', 'recover', 'holder'))?.[0] ?? '');
-    await press(this.page, 'Create my new passkey');
-    await this.page.waitForURL(/\/agents/);
+  async recover(page = this.page): Promise<void> {
+    await page.goto(/http\S+/.exec(await this.command('holder', 'recover', 'holder'))?.[0] ?? '');
+    await press(page, 'Create my new passkey');
+    await page.waitForURL(/\/agents/);
   }
 
   /** Waits until a restored server has read what was spent since its backup. */

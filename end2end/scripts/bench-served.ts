@@ -1,4 +1,5 @@
 // `purser serve` on each database, with settlement: every payment is found in a stand-in chain's logs and booked.
+import assert from 'node:assert/strict';
 import { chromium } from '@playwright/test';
 import { cpuMs, load, memoryMiB } from '../bench/load.ts';
 import { row } from '../bench/programs.ts';
@@ -32,10 +33,15 @@ for (const callers of [32, 1]) {
       { origin: purser.url.replace('localhost', '127.0.0.1'), token: agent.token, pid },
       cpuMs(pid),
     ];
-    const { calls, perSecond, medianMs, p99Ms } = await load(target, callers, (call) => ({
-      name: 'pay_x402',
-      arguments: { url: `${seller}/report?edition=${call}`, idempotencyKey: `${call}` },
-    }));
+    const [figures] = await load(callers, [
+      target,
+      (call) => ({
+        name: 'pay_x402',
+        arguments: { url: `${seller}/report?edition=${call}`, idempotencyKey: `${call}` },
+      }),
+    ]);
+    assert.ok(figures);
+    const { calls, perSecond, medianMs, p99Ms } = figures;
     await expect
       .poll(() => agent.call('get_balance'), { timeout: 120_000 })
       .toMatchObject({ balances: [{ held: '0' }, {}, {}] });

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Agent, mcpStatus } from '../rig/agent.ts';
@@ -83,6 +84,8 @@ test('an unknown key or an unusable value stops start-up and is named', async ({
     ['private_origins = ["localhost"]', {}, 'private_origins'],
     ['', { PURSER_CEILINGS__PER_WEEK: '5' }, 'per_week'],
     ['', { PURSER_NETWORKS__BASE_SEPOLIA__CONFIRMATIONS: '0' }, 'networks.base-sepolia.confirmations'],
+    ['', { PURSER_MASTER_KEY: '0'.repeat(64) }, 'that master key is not random'],
+    [`restricted_holders = ["agt_${'0'.repeat(28)}"]`, {}, 'is not an id from'],
     ['', { PURSER_MASTER_KEY: '1234' }, 'PURSER_MASTER_KEY: a master key is 64'],
   ] as const) {
     const purser = serve(stage, `${config}\n${OFFLINE}`, env);
@@ -100,7 +103,10 @@ test('a database never opens with another master key, and none is made in its pl
 
   rmSync(keyFile);
   await expect(serve(stage, OFFLINE, {}, folder).prints(/running/)).rejects.toThrow('put it back');
-  writeFileSync(keyFile, '0'.repeat(64), { flag: 'wx', mode: 0o600 });
+  writeFileSync(keyFile, createHash('sha256').update('another key').digest('hex'), {
+    flag: 'wx',
+    mode: 0o600,
+  });
   await expect(serve(stage, OFFLINE, {}, folder).prints(/running/)).rejects.toThrow('is not the master key');
   await serve(stage, OFFLINE, { PURSER_MASTER_KEY: key }, folder).prints(/running/);
 });

@@ -214,6 +214,22 @@ test('the inbox updates by itself, and declining takes one tap', async ({ sandbo
   });
 });
 
+test('a form cannot be sent again while the next page loads', async ({ sandbox, holder: page }) => {
+  await page.goto(`${sandbox.info.url}/wallets`);
+  await page.getByLabel('Name of the new wallet').fill('Savings');
+  await page.waitForLoadState('networkidle');
+  await page.route('**/wallets', async (route) => {
+    if (route.request().isNavigationRequest()) await new Promise((resolve) => setTimeout(resolve, 2000));
+    await route.continue();
+  });
+  await page.evaluate(`{
+    const button = document.querySelector('form[action="/wallets"] button');
+    button.click();
+    navigation.addEventListener('navigate', () => setTimeout(() => button.click(), 300));
+  }`);
+  await expect(page.getByRole('heading', { name: 'Savings' })).toHaveCount(1);
+});
+
 test('news in the inbox does not cancel a link that is still loading', async ({ sandbox, holder: page }) => {
   const agent = await sandbox.agent(ASKS);
   await page.waitForRequest((request) => request.method() === 'HEAD');

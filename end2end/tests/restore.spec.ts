@@ -6,6 +6,7 @@ import { Anvil } from '../rig/anvil.ts';
 import { Deployment, NO_CHAIN } from '../rig/deployment.ts';
 import { Flow } from '../rig/flow.ts';
 import { postgres, serve } from '../rig/purser.ts';
+import { PushService } from '../rig/push-service.ts';
 import { officialSeller } from '../rig/seller.ts';
 import { enterCode, expect, press, test } from '../rig/test.ts';
 
@@ -68,6 +69,38 @@ for (const engine of ['SQLite', 'PostgreSQL']) {
     expect(await purser.command('audit', 'verify')).toContain('The audit trail is sound.');
   });
 }
+
+test('a restored device gets nothing until its holder vouches for it, and then needs no new subscription', async ({
+  stage,
+  page,
+  device,
+}) => {
+  const pushes = await PushService.start(stage);
+  const purser = await Deployment.start(stage, page, `private_origins = ["${pushes.origin}"]\n${NO_CHAIN}`);
+  const before = await pushes.subscribe(page, purser.url);
+  const backup = await purser.backup();
+  await page.goto('about:blank');
+  await purser.loseAndRestore(backup);
+  const arrived = () =>
+    fetch(`${purser.url}/push/arrived`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ ticket: before.notification.data.ticket }),
+    });
+  expect((await arrived()).ok).toBe(false);
+
+  const laptop = await device();
+  await purser.recover(laptop);
+  await expect(laptop.getByText('restored from a backup')).toBeVisible();
+  expect(await purser.command('doctor')).toContain('FAIL  restore: 1 of the accounts');
+  await laptop.goto(`${purser.url}/settings/notifications`);
+  await expect(laptop.getByText('The restore paused it')).toBeVisible();
+  await laptop.screenshot({ path: test.info().outputPath('paused.png'), fullPage: true });
+  expect(pushes.received).toEqual([]);
+  await press(laptop, 'Send a test');
+  expect((await pushes.next()).vapid).toMatchObject({ isSigned: true, key: before.vapid.key });
+  expect((await arrived()).ok).toBe(true);
+});
 
 test('a restore refuses another key, and a file that is not a backup', async ({ stage, page, browser }) => {
   const [purser, other] = [

@@ -3,10 +3,12 @@
 mod api;
 mod commands;
 mod config;
+mod files;
 mod http;
 mod mcp;
 mod metrics;
 mod node;
+mod progress;
 #[cfg(test)]
 mod walk;
 mod workers;

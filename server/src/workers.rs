@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
-
 use purser_domain::network::Network;
 use purser_gateway::{
     Workers,
@@ -150,14 +149,7 @@ async fn sweep(workers: Workers) {
 
 /// Ends at once unless the database has been restored, which happens only while no node runs.
 async fn reckon(workers: Workers) {
-    loop {
-        match workers.reckon_once().await {
-            Ok(false) => return,
-            Ok(true) => sleep(IDLE_POLL / 3).await,
-            Err(error) => {
-                tracing::warn!("what was spent since the backup cannot be read yet: {error}");
-                sleep(IDLE_POLL).await;
-            }
-        }
+    while workers.reckon_once().await.unwrap_or(true) {
+        sleep(IDLE_POLL / 3).await;
     }
 }

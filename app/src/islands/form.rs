@@ -70,14 +70,18 @@ pub fn Form(
 ) -> impl IntoView {
     let (is_busy, problem) = (RwSignal::new(needs_script == Some(true)), RwSignal::new(None::<String>));
     let secret = RwSignal::new(None::<Secret>);
-    Effect::new(move || is_busy.set(false));
+    Effect::new(move || {
+        is_busy.set(false);
+        // Going back shows the page as it was left.
+        window_event_listener_untyped("pageshow", move |_| is_busy.set(false));
+    });
 
     let target = action.clone();
     let submit = move |event: SubmitEvent| {
         let Some(fields) = fields_of(&event_target(&event)) else { return };
         event.prevent_default();
         // Enter in a field would otherwise make a second credential in place of the one on show.
-        if secret.with_untracked(Option::is_some) {
+        if is_busy.get_untracked() || secret.with_untracked(Option::is_some) {
             return;
         }
         is_busy.set(true);
@@ -85,6 +89,8 @@ pub fn Form(
         let target = target.clone();
         spawn_local(async move {
             match post(&target, fields).await {
+                // It stays busy while the next page loads, or a second tap would do it all again.
+                Ok(None) => return,
                 Ok(shown) => secret.set(shown),
                 Err(why) => problem.set(Some(why)),
             }

@@ -49,7 +49,8 @@ let rows = |is_revoked| {
 let (active, revoked) = (rows(false), rows(true));
 view! {
             <Heading title="Agents" />
-            {if active.is_empty() && (has_older || before.is_some()) {
+            {super::controls::frozen_notice(&holder)}
+            {if active.is_empty() && (has_older || before.is_some() || !revoked.is_empty()) {
                 ().into_any()
             } else if active.is_empty() {
                 view! { <Empty icon=Icon::Agent title="No agents yet">"Connect your AI client. It starts unable to spend anything."</Empty> }.into_any()

@@ -44,6 +44,7 @@ pub async fn code_page(State(app): State<App>, SignedIn(holder): SignedIn) -> Re
             </Section>
             <Section title="No code yet?">{steps}</Section>
             <p class="text-center text-sm text-muted">"A script, or a client with no sign-in? "<a href="/scripts" class="font-medium text-brand underline">"Make a token"</a></p>
+            <p class="text-center text-sm text-muted">"An agent that pays merchants by key? "<a href="/passes" class="font-medium text-brand underline">"Make a pass"</a></p>
         }
     })
 }

@@ -13,7 +13,7 @@ use crate::{
 
 pub fn frozen_notice(holder: &HolderHandle) -> Option<AnyView> {
     holder.holder().controls.frozen.then(|| {
-        let restoring = holder.holder().controls.restored.map(|_| view! { <p>"This server was restored from a backup. You can unfreeze once it has read what was spent since, in about half an hour. Meanwhile, look over your agents and connect them again."</p> });
+        let restoring = holder.holder().controls.restored.map(|_| view! { <p>"This server was restored from a backup. You can unfreeze once it has read what was spent since, in about half an hour. Meanwhile, look over your agents and devices, and connect again the ones that you want."</p> });
         view! {
             <Notice tone=Tone::Bad>
                 <p class="font-semibold">"Everything is frozen"</p>

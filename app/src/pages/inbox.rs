@@ -140,7 +140,7 @@ fn card(holder: &HolderHandle, burst: &[&Listed]) -> Option<AnyView> {
         <a href=format!("/requests/{}", request.id()) class="flex flex-col gap-3 rounded-2xl border border-brand bg-card p-4">
             <span class="flex items-start justify-between gap-3">
                 <span class="min-w-0 flex-1">
-                    <span class="block text-lg font-semibold leading-snug">{asker(first)}</span>
+                    <span class="block text-lg font-semibold leading-snug">{asker(&first.request, first.agent_name.as_deref())}</span>
                     <span class="block text-muted">{format!("to {}", payee_name(request))}</span>
                 </span>
                 <span class="max-w-44 shrink-0 text-2xl font-semibold tracking-tight tabular-nums">{price}</span>

@@ -8,6 +8,7 @@ mod clients;
 pub mod connect;
 pub mod consent;
 pub mod controls;
+mod deposit;
 pub mod inbox;
 pub mod merchant;
 pub mod passes;

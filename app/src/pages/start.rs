@@ -9,9 +9,8 @@ use leptos::prelude::*;
 use purser_domain::money::Units;
 
 use super::{
-    clients,
+    clients, deposit,
     settings::devices::{self, Origin},
-    wallets,
 };
 use crate::{
     islands::Look,
@@ -29,7 +28,7 @@ pub async fn page(
     if method == Method::HEAD {
         return Ok(Page::state_only(devices::state(&devices)));
     }
-    let (all_wallets, may_deposit) = (holder.wallets().await?, wallets::may_deposit(&holder).await?);
+    let (all_wallets, may_deposit) = (holder.wallets().await?, deposit::may_deposit(&holder).await?);
     let this_device = holder.this_device(&headers).await?;
     let done = [
         !holder.passkeys().await?.is_empty(),
@@ -46,7 +45,7 @@ pub async fn page(
             <LinkButton href="/settings/sign-in" look=Look::Plain>"Add a passkey"</LinkButton>
         };
         let money = view! {
-            {all_wallets.first().map(|wallet| wallets::deposit(&holder, wallet, may_deposit))}
+            {all_wallets.first().map(|wallet| deposit::deposit(&holder, wallet, may_deposit))}
             {may_deposit.then(|| view! { <LinkButton href="/start" look=Look::Plain>"I have sent it"</LinkButton> })}
         };
         let agent = view! {

@@ -20,4 +20,6 @@ pub use fields::{
 };
 pub use icons::{Glyph, Icon};
 pub use navigation::{Segments, TabBar, TopBar};
-pub use requests::{asker, burst_total, payee_name, request_row, status_badge, transaction_fact};
+pub use requests::{
+    asker, burst_total, payee_name, remedy_title, request_row, status_badge, transaction_fact,
+};

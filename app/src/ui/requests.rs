@@ -34,12 +34,16 @@ pub fn payee_name(request: &Request) -> String {
     request.ask.purpose.payee_name().unwrap_or(unnamed).to_owned()
 }
 
-pub fn asker(Listed { request, agent_name }: &Listed) -> String {
+pub fn asker(request: &Request, agent_name: Option<&str>) -> String {
     if request.ask.purpose == Purpose::Unrecorded {
         return "This wallet".into();
     }
     let merchant = request.ask.purpose.sale().map(|sale| sale.merchant_name.as_str());
-    agent_name.as_deref().or(merchant).unwrap_or("You").to_owned()
+    agent_name.or(merchant).unwrap_or("You").to_owned()
+}
+
+pub fn remedy_title(remedy: Remedy) -> &'static str {
+    if remedy == Remedy::Refund { "Claim of an escrow refund" } else { "Dispute of an escrow" }
 }
 
 pub fn burst_total<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Micros {
@@ -86,8 +90,7 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
         Purpose::Unrecorded => "Spent since the backup".to_owned(),
         Purpose::Withdrawal { .. } => "Withdrawal".to_owned(),
         Purpose::Refund { .. } => "Refund".to_owned(),
-        Purpose::Remedy { remedy: Remedy::Refund, .. } => "Claim of an escrow refund".to_owned(),
-        Purpose::Remedy { .. } => "Dispute of an escrow".to_owned(),
+        Purpose::Remedy { remedy, .. } => remedy_title(*remedy).to_owned(),
         Purpose::X402 { .. } | Purpose::Sale { .. } => payee_name(request),
     };
     view! {
@@ -95,7 +98,7 @@ pub fn request_row(listed: &Listed, currency: Currency, now: Timestamp) -> AnyVi
             <span class="min-w-0 flex-1">
                 <span class="block font-medium">{payee}</span>
                 <span class="block truncate text-sm text-muted">
-                    {format!("{} · {}{test}", asker(listed), words::ago(request.ask.created_at, now))}
+                    {format!("{} · {}{test}", asker(request, listed.agent_name.as_deref()), words::ago(request.ask.created_at, now))}
                 </span>
             </span>
             <span class="flex max-w-40 shrink-0 flex-col items-end gap-1">

@@ -15,7 +15,6 @@ pub(crate) use render::{Page, Tab};
 pub(crate) use reply::{Done, Failure, Result};
 
 pub(crate) use crate::islands::Secret;
-
 use crate::pages::{
     account, activity, agents, backup, connect, consent, controls, inbox, merchant, passes, policy, recovery,
     request, scripts, settings, start, wallets, withdraw,

@@ -122,8 +122,10 @@ impl Agent {
 
     /// Asks to pay. When the policy refuses, waits for the holder to change it and asks again.
     async fn ask_until_allowed(&self, resource: &str) -> anyhow::Result<Progress> {
-        let policy =
-            async || anyhow::Ok(self.call("get_agent_policy", json!({})).await?.get("policy").cloned());
+        let policy = async || {
+            let standing = self.call("get_agent_policy", json!({})).await?;
+            anyhow::Ok(["policy", "frozen"].map(|field| standing.get(field).cloned()))
+        };
         loop {
             let before = policy().await?;
             println!("\nAsking to buy {resource}");
@@ -133,7 +135,9 @@ impl Agent {
             let Some(fix_url) = &request.fix_url else { return Ok(request) };
             println!("The policy refused, as a new agent's does:");
             request.reasons.iter().for_each(|reason| println!("  - {}", reason.message));
-            println!("Pick a preset and save it at {fix_url}");
+            let remedy =
+                if fix_url.contains("/agents/") { "Pick a preset and save it" } else { "Change that" };
+            println!("{remedy} at {fix_url}");
             while policy().await? == before {
                 sleep(POLL).await;
             }

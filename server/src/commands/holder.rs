@@ -68,12 +68,8 @@ impl Action {
         match self {
             Self::List => {
                 for Listing { id, name, email, created_at } in operator.holders().await? {
-                    let is_allowed = |email: &String| operator.settings().allowed_emails.contains(email);
-                    let standing = if email.iter().all(is_allowed) {
-                        ""
-                    } else {
-                        " (not in allowed_emails, so stopped)"
-                    };
+                    let stopped = operator.settings().why_stopped(&id, email.as_deref());
+                    let standing = stopped.map(|why| format!(" ({why}, so stopped)")).unwrap_or_default();
                     println!("{id}\t{created_at}\t{name}\t{}{standing}", email.unwrap_or_default());
                 }
             }

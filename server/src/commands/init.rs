@@ -40,6 +40,6 @@ pub async fn run(Args { public_url, config: file }: Args) -> anyhow::Result<()> 
             key.display()
         );
     }
-    println!("Look through the file, then run `purser doctor` and `purser serve`.");
+    println!("Look through the file, start `purser serve`, and check it with `purser doctor`.");
     Ok(())
 }

@@ -6,7 +6,10 @@ use anstream::println;
 use anyhow::{Context, bail};
 use purser_gateway::seams::SystemEntropy;
 
-use crate::config::{ConfigFile, KeySource, write_durably};
+use crate::{
+    config::{ConfigFile, KeySource, write_durably},
+    files::sync_folder_of,
+};
 
 pub async fn rotate(file: ConfigFile) -> anyhow::Result<()> {
     // First, so that a key which is not this database's is never built on.
@@ -19,9 +22,9 @@ pub async fn rotate(file: ConfigFile) -> anyhow::Result<()> {
     let next = path.with_extension("next");
     drop(fs::remove_file(&next));
     let replaced = write_durably(&next, &old.rotated(&SystemEntropy)).and_then(|()| fs::rename(&next, &path));
-    let folder = std::path::absolute(&path)?.with_file_name("");
+
     replaced
-        .and_then(|()| fs::File::open(folder)?.sync_all())
+        .and_then(|()| sync_folder_of(&path))
         .with_context(|| format!("{} could not be replaced", path.display()))?;
     // Opening seals the database under the first key in the file.
     file.operate(async |_| Ok(())).await?;

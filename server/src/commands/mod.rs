@@ -7,7 +7,7 @@ pub mod holder;
 pub mod init;
 pub mod key;
 pub mod merchant;
-mod progress;
+
 pub mod records;
 pub mod relayer;
 pub mod sandbox;

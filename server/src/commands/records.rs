@@ -10,8 +10,11 @@ use anstream::println;
 use anyhow::{Context, anyhow, ensure};
 use purser_gateway::{Database, records};
 
-use super::{backup::back_up_if_outdated, progress::Progress};
-use crate::config::{self, ConfigFile};
+use crate::{
+    config::{self, ConfigFile},
+    files::back_up_if_outdated,
+    progress::Progress,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Audit {
@@ -41,9 +44,7 @@ impl Audit {
             Some(folder) => (Database::Sqlite(folder.join(config::DATABASE)), folder),
             None => config.load().and_then(|config| Ok((config.database()?, config.data_dir())))?,
         };
-        if let Database::Sqlite(path) = &database {
-            ensure!(path.is_file(), "there is no database at {}", path.display());
-        }
+        let database = config::existing(database)?;
         back_up_if_outdated(&database, &folder).await?;
         let (mut progress, mut output, mut written) =
             (Progress::default(), BufWriter::new(std::io::stdout()), Ok(()));

@@ -57,12 +57,12 @@ impl Config {
 
     pub(super) fn restricted_holders(&self) -> anyhow::Result<BTreeSet<HolderId>> {
         let read = |text: &String| {
-            let id = text.trim().to_ascii_lowercase();
-            let is_id = id.split_once('_').is_some_and(|(_, digits)| {
-                digits.len() == 28 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
-            });
-            ensure!(is_id, "restricted_holders: “{text}” is not an id from `purser holder list`");
-            Ok(id.as_str().into())
+            let id = HolderId::from(text.as_str());
+            ensure!(
+                id.is_well_formed(),
+                "restricted_holders: “{text}” is not an id from `purser holder list`"
+            );
+            Ok(id)
         };
         self.restricted_holders.iter().map(read).collect()
     }

@@ -12,6 +12,7 @@ use figment::value::magic::RelativePathBuf;
 use purser_gateway::{seams::SystemEntropy, secrets::MasterKey};
 
 use super::Config;
+use crate::files::sync_folder_of;
 
 const VARIABLE: &str = "PURSER_MASTER_KEY";
 
@@ -89,5 +90,5 @@ pub fn write_durably(path: &Path, key: &MasterKey) -> std::io::Result<()> {
     let mut file = fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
     writeln!(file, "{}", key.expose_hex().as_str())?;
     file.sync_all()?;
-    std::path::absolute(path)?.parent().map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())
+    sync_folder_of(path)
 }

@@ -4,18 +4,17 @@ mod access;
 mod apns;
 mod faults;
 mod master_key;
+mod opening;
 mod sections;
 
 use std::{
     collections::BTreeMap,
-    fs::DirBuilder,
     net::{Ipv4Addr, SocketAddr},
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
 use access::OpenIdSection;
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use apns::ApnsSection;
 use figment::{
     Figment,
@@ -23,14 +22,11 @@ use figment::{
     value::magic::RelativePathBuf,
 };
 pub use master_key::{KeySource, write_durably};
-use purser_gateway::{
-    Database, Error, Gateway, Operator, PublicUrl, Settings, outbound::PrivateAccess, seams::Seams,
-};
+pub use opening::existing;
+use purser_gateway::{Database, PublicUrl, Settings, outbound::PrivateAccess};
 use sections::{CeilingsSection, ExchangesSection, NetworkSection, RegistrySection, RelayerSection};
 use serde::{Deserialize, Deserializer, de};
 use url::{Origin, Url};
-
-use crate::commands::backup::back_up_if_outdated;
 
 pub const LOG_VARIABLE: &str = "PURSER_LOG";
 pub const LOG_FORMAT_VARIABLE: &str = "PURSER_LOG_FORMAT";
@@ -45,19 +41,6 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// Runs an operator's command on the database of a server that may be running.
-    pub async fn operate(
-        &self,
-        command: impl AsyncFnOnce(&Operator) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        let config = self.load()?;
-        config.existing_database()?;
-        let (gateway, _) = config.open_gateway(config.listen).await?;
-        let outcome = command(&gateway.operator()).await;
-        gateway.close().await;
-        outcome
-    }
-
     pub fn path(&self) -> &Path {
         self.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE))
     }
@@ -212,38 +195,6 @@ impl Config {
         })
     }
 
-    pub async fn open_gateway(&self, bound: SocketAddr) -> anyhow::Result<(Gateway, KeySource)> {
-        self.make_data_dir()?;
-        back_up_if_outdated(&self.database()?, &self.data_dir()).await?;
-        self.open(&self.database()?, bound).await
-    }
-
-    pub fn make_data_dir(&self) -> anyhow::Result<()> {
-        let folder = self.data_dir();
-        ensure!(
-            !purser_sandbox::is_sandbox_folder(&folder),
-            "data_dir: {} is a sandbox's folder",
-            folder.display()
-        );
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)
-            .with_context(|| format!("data_dir: {} could not be made", folder.display()))
-    }
-
-    pub async fn open(&self, database: &Database, bound: SocketAddr) -> anyhow::Result<(Gateway, KeySource)> {
-        let settings = self.settings(bound)?;
-        let seams = Seams::live(&settings.networks, self.private_access()?)?;
-        let (master_key, source) = self.master_key()?;
-        let gateway = match Gateway::open(settings, database, &master_key, seams).await {
-            Err(Error::Denied(_)) => return Err(source.reject()),
-            opened => opened.with_context(|| format!("{database} could not be opened"))?,
-        };
-
-        Ok((gateway, source))
-    }
-
     fn private_access(&self) -> anyhow::Result<PrivateAccess> {
         let origins = self.private_origins.iter().map(|text| parse_origin(text)).collect::<Result<_, _>>();
         Ok(PrivateAccess {
@@ -254,18 +205,6 @@ impl Config {
 
     pub fn data_dir(&self) -> PathBuf {
         self.data_dir.as_ref().map_or_else(|| "purser-data".into(), RelativePathBuf::relative)
-    }
-
-    pub fn existing_database(&self) -> anyhow::Result<Database> {
-        let database = self.database()?;
-        if let Database::Sqlite(path) = &database {
-            ensure!(
-                path.is_file(),
-                "there is no database at {}; name the server's file with --config",
-                path.display()
-            );
-        }
-        Ok(database)
     }
 
     pub fn database(&self) -> anyhow::Result<Database> {

@@ -7,7 +7,7 @@ use axum::{
     http::{Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use governor::{DefaultKeyedRateLimiter, Quota};
+use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota};
 use purser_gateway::network_of;
 use serde_json::json;
 
@@ -37,7 +37,11 @@ const ALLOWANCES: [(Method, &str, u32); 17] = [
     (Method::POST, BAD_CREDENTIALS, 600),
 ];
 
-pub struct Limiter(Vec<(Method, &'static str, DefaultKeyedRateLimiter<IpAddr>)>);
+pub struct Limiter {
+    routes: Vec<(Method, &'static str, DefaultKeyedRateLimiter<IpAddr>)>,
+    /// Pruning reads every address, so a flood must not cause it at each call.
+    pruning: DefaultDirectRateLimiter,
+}
 
 impl Default for Limiter {
     fn default() -> Self {
@@ -48,7 +52,10 @@ impl Default for Limiter {
                 DefaultKeyedRateLimiter::keyed(Quota::per_minute(NonZeroU32::new(per_minute)?)),
             ))
         };
-        Self(ALLOWANCES.into_iter().filter_map(limiter).collect())
+        Self {
+            routes: ALLOWANCES.into_iter().filter_map(limiter).collect(),
+            pruning: DefaultDirectRateLimiter::direct(Quota::per_second(NonZeroU32::MIN)),
+        }
     }
 }
 
@@ -65,12 +72,13 @@ impl Limiter {
 
     /// Counts the call, and gives the answer if it is one too many.
     pub fn refusal(&self, method: &Method, route: &str, address: IpAddr) -> Option<Response> {
-        let find =
-            |method: &Method| self.0.iter().find(|(limited, path, _)| limited == method && *path == route);
+        let find = |method: &Method| {
+            self.routes.iter().find(|(limited, path, _)| limited == method && *path == route)
+        };
         // A route with no handler for HEAD runs the one for GET.
         let (.., limiter) = find(method).or_else(|| find(&Method::GET).filter(|_| method == Method::HEAD))?;
-        if limiter.len() > MOST_ADDRESSES {
-            limiter.retain_recent();
+        if limiter.len() > MOST_ADDRESSES && self.pruning.check().is_ok() {
+            self.routes.iter().for_each(|(.., limiter)| limiter.retain_recent());
         }
         limiter.check_key(&network_of(address)).err()?;
         let refusal = json!({ "error": "slow_down", "error_description": "Too many requests from this address. Try again shortly." });

@@ -1,10 +1,14 @@
 //! `/health` says that the process is up, and `/ready` that it can take calls.
 
-use axum::{Router, extract::State, http::StatusCode, routing::get};
+use axum::{Json, Router, extract::State, http::StatusCode, routing::get};
 use purser_gateway::Visitor;
+use serde_json::json;
 
 pub fn router(visitor: Visitor) -> Router {
-    Router::new().route("/health", get("ok")).route("/ready", get(ready)).with_state(visitor)
+    Router::new()
+        .route("/health", get(async || Json(json!({ "status": "ok" }))))
+        .route("/ready", get(ready))
+        .with_state(visitor)
 }
 
 async fn ready(State(visitor): State<Visitor>) -> (StatusCode, String) {

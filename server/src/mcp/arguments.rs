@@ -2,7 +2,11 @@
 
 use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
-use purser_gateway::{Error, Result, payments::Call};
+use purser_gateway::{
+    Error, Result,
+    payments::{Call, Source},
+    transfers::Instruction,
+};
 use rmcp::model::JsonObject;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
@@ -81,6 +85,16 @@ pub fn call(
 }
 
 /// The gateway shortens a longer wait to 25 seconds.
+pub fn instruction(
+    source: Source,
+    key: String,
+    reason: Option<String>,
+    repeat: Option<bool>,
+    wait_seconds: Option<u32>,
+) -> Instruction {
+    Instruction { source, key, reason, repeat: repeat.unwrap_or(false), wait: wait(wait_seconds) }
+}
+
 pub fn wait(seconds: Option<u32>) -> Duration {
     Duration::from_secs(seconds.unwrap_or(0).into())
 }

@@ -74,6 +74,9 @@ fn advice(error: &Error) -> &'static str {
         Error::Seller(_) => {
             "No money moved and no idempotencyKey was used up. Check the url, or call again later."
         }
+        Error::Unavailable(_) | Error::SlowDown(_) => {
+            "No money moved and no idempotencyKey was used up. Call again later, or tell the card holder."
+        }
         Error::Storage(_) | Error::Internal(_) => {
             "If you were paying, it may have gone through. Call again with the same idempotencyKey, which never pays twice."
         }

@@ -8,7 +8,6 @@ use purser_domain::{
     network::NetworkId,
     reason::{Code, Reason},
     request::{Delivery, Request, Status},
-    terms::Purpose,
     time::Timestamp,
 };
 use purser_gateway::{AgentHandle, Result, payments};
@@ -73,10 +72,7 @@ pub struct Report {
 
 pub fn summary(request: &Request) -> Summary {
     let (transfer, value) = request.payment().unzip();
-    let url = match &request.ask.purpose {
-        Purpose::X402 { url, .. } => Some(url.clone()),
-        _ => None,
-    };
+    let url = request.ask.purpose.url().map(str::to_owned);
     let fee = request.fee().map(|(fee, paid)| Fee::of(fee, paid));
     Summary {
         request_id: request.id().clone(),

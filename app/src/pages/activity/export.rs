@@ -2,7 +2,7 @@
 
 use axum::{extract::Query, response::Response};
 use futures::stream;
-use purser_domain::{ids::RequestId, money::Currency, terms::Purpose};
+use purser_domain::{ids::RequestId, money::Currency};
 use purser_gateway::{
     HolderHandle,
     payments::{Filter, Listed},
@@ -43,7 +43,7 @@ fn word(value: impl Serialize) -> Option<String> {
 fn row(Listed { request, agent_name }: &Listed, currency: Currency) -> [String; 19] {
     let (ask, (transfer, value)) = (&request.ask, request.payment().unzip());
     let fee = request.fee().and_then(|(fee, paid)| Some(fee.most.with_units(paid?)));
-    let url = if let Purpose::X402 { url, .. } = &ask.purpose { Some(url.clone()) } else { None };
+    let url = ask.purpose.url().map(str::to_owned);
     [
         Some(ask.id.to_string()),
         Some(ask.created_at.to_string()),

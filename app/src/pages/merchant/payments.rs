@@ -11,7 +11,10 @@ use purser_domain::{
     sale::{Sale, SaleState},
     time::Timestamp,
 };
-use purser_gateway::{merchants::OwnedMerchant, sales::Cursor};
+use purser_gateway::{
+    merchants::{OwnedMerchant, Terminal},
+    sales::Cursor,
+};
 use serde::Deserialize;
 
 use super::{Owned, path, render};
@@ -35,6 +38,7 @@ pub async fn page(
 ) -> Result<Response> {
     let takings = if position.before.is_none() { owned.takings().await? } else { Vec::new() };
     let page = owned.sales(PAGE_SIZE, &position.before.map_or(Cursor::Newest, Cursor::OlderThan)).await?;
+    let terminals = owned.terminals().await?;
     Ok(render(&app, &owned, "Payments", || {
         if page.sales.is_empty() {
             let setup = path(&owned, "/setup");
@@ -43,7 +47,7 @@ pub async fn page(
                 <LinkButton href=setup>"Set it up"</LinkButton>
             }.into_any();
         }
-        let rows: Vec<_> = page.sales.iter().map(|sale| row(&owned, sale)).collect();
+        let rows: Vec<_> = page.sales.iter().map(|sale| row(&owned, sale, &terminals)).collect();
         let older = page
             .sales
             .last()
@@ -90,8 +94,9 @@ pub(super) fn status_badge(sale: &Sale) -> AnyView {
     view! { <Badge tone>{label}</Badge> }.into_any()
 }
 
-fn row(owned: &OwnedMerchant, sale: &Sale) -> AnyView {
-    let source = if sale.terminal.is_some() { "Agent token" } else { "x402" };
+fn row(owned: &OwnedMerchant, sale: &Sale, terminals: &[Terminal]) -> AnyView {
+    let terminal = terminals.iter().find(|terminal| sale.terminal.as_ref() == Some(&terminal.id));
+    let source = terminal.map_or("x402", |terminal| &terminal.name).to_owned();
     view! {
         <a href=path(owned, &format!("/payments/{}", sale.id)) class="flex items-center gap-3 px-4 py-3">
             <span class="min-w-0 flex-1">

@@ -29,11 +29,14 @@ pub async fn page(
     Query(position): Query<Position>,
 ) -> Result<Response> {
     let (url, log) =
-        (owned.webhook_url().await?, owned.deliveries(PAGE_SIZE, position.before.as_ref()).await?);
+        (owned.webhook_url().await?, owned.deliveries(PAGE_SIZE + 1, position.before.as_ref()).await?);
     Ok(render(&app, &owned, "Webhooks", || {
         let (action, value) = (path(&owned, "/webhooks"), url.map(String::from).unwrap_or_default());
-        let older = log.get(PAGE_SIZE - 1).map(|last| format!("{action}?before={}", last.event));
-        let rows: Vec<_> = log.iter().map(|delivery| row(&owned, delivery)).collect();
+        let older = log
+            .get(PAGE_SIZE - 1)
+            .filter(|_| log.len() > PAGE_SIZE)
+            .map(|last| format!("{action}?before={}", last.event));
+        let rows: Vec<_> = log.iter().take(PAGE_SIZE).map(|delivery| row(&owned, delivery)).collect();
         let shown = if rows.is_empty() {
             view! { <Empty icon=Icon::Bell title="No events yet">"Each change to a payment is listed here for 30 days, with what your server answered."</Empty> }.into_any()
         } else {

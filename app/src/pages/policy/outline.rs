@@ -39,12 +39,13 @@ pub(super) fn amounts(policy: &Policy, currency: Currency) -> Vec<String> {
 fn dead_end(holder: &HolderHandle, policy: &Policy, is_key: bool) -> Option<&'static str> {
     let has_no_room = [policy.per_payment, policy.per_day, policy.per_month].contains(&Micros::ZERO)
         && policy.over_limit == OverLimit::Deny;
+    let may_exchange = [Protocol::Swap, Protocol::Bridge].iter().any(|own| policy.protocols.contains(own));
     let causes = [
         (!policy.spending, "spending is off"),
         (policy.expires_at.is_some_and(|expiry| expiry <= holder.now()), "its last day has passed"),
         (has_no_room || policy.per_minute == 0, "one of its limits is zero"),
         (policy.protocols.is_empty() && !is_key, "it may neither buy nor send"),
-        (policy.payees == Payees::Only([].into()), "it has no payee"),
+        (policy.payees == Payees::Only([].into()) && (is_key || !may_exchange), "it has no payee"),
         (policy.wallets.is_empty() || policy.networks.is_empty(), "it has no wallet or no network"),
     ];
     causes.into_iter().find_map(|(holds, cause)| holds.then_some(cause))
@@ -73,10 +74,12 @@ pub(super) fn sentences(
         }
     };
     let may = |protocol| policy.protocols.contains(&protocol) && !is_key;
-    let action = match [may(Protocol::X402) || may(Protocol::Escrow), may(Protocol::Send)] {
-        [true, true] => "buy from and send money to",
-        [false, true] => "send money to",
-        _ => "buy from",
+    let action = match [is_key || may(Protocol::X402) || may(Protocol::Escrow), may(Protocol::Send)] {
+        _ if policy.payees == Payees::Only([].into()) => None,
+        [true, true] => Some("buy from and send money to"),
+        [false, true] => Some("send money to"),
+        [true, false] => Some("buy from"),
+        [false, false] => None,
     };
     let from = words::list(
         wallets.iter().filter(|wallet| policy.wallets.contains(&wallet.id)).map(|wallet| wallet.name.clone()),
@@ -89,7 +92,10 @@ pub(super) fn sentences(
         "Past a limit, {}.",
         if policy.over_limit == OverLimit::Ask { "it asks you" } else { "it is refused" }
     ));
-    sentences.push(format!("It may {action} {payees}, with {from} on {on}."));
+    sentences.push(match action {
+        Some(action) => format!("It may {action} {payees}, with {from} on {on}."),
+        None => format!("It may pay nobody, and may use {from} on {on}."),
+    });
     let moves: Vec<_> = [(Protocol::Swap, "swap"), (Protocol::Bridge, "bridge")]
         .into_iter()
         .filter(|(protocol, _)| may(*protocol))

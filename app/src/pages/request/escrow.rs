@@ -3,7 +3,7 @@
 use axum::extract::Path;
 use leptos::prelude::*;
 use purser_domain::{
-    escrow::{Escrow, EscrowStage, Remedy},
+    escrow::{Escrow, EscrowStage},
     ids::RequestId,
     reason::Reason,
     request::Request,
@@ -14,7 +14,10 @@ use purser_gateway::registry::Verification;
 
 use crate::{
     islands::{Form, Look},
-    ui::{Card, Fact, Glyph, Heading, Icon, LinkButton, Notice, Rows, Section, Tone, status_badge, words},
+    ui::{
+        Card, Fact, Glyph, Heading, Icon, LinkButton, Notice, Rows, Section, Tone, remedy_title,
+        status_badge, words,
+    },
     web::{Done, Result, SignedIn},
 };
 
@@ -113,10 +116,7 @@ pub(super) fn show(request: &Request, now: Timestamp) -> Option<AnyView> {
 /// Stands in for the summary of a request that pays nobody.
 pub(super) fn remedy(request: &Request) -> Option<AnyView> {
     let Purpose::Remedy { remedy, of, .. } = &request.ask.purpose else { return None };
-    let (title, href) = (
-        if *remedy == Remedy::Refund { "Claim of an escrow refund" } else { "Dispute of an escrow" },
-        format!("/requests/{of}"),
-    );
+    let (title, href) = (remedy_title(*remedy), format!("/requests/{of}"));
     let summary = view! {
         <div class="flex items-start justify-between gap-3">
             <Heading title lead="It costs only its network fee." />

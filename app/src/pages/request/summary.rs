@@ -4,14 +4,13 @@ use leptos::prelude::*;
 use purser_domain::{
     policy::Protocol,
     request::{Ask, Request, Status},
-    terms::Purpose,
 };
 use purser_gateway::{
     HolderHandle,
     payments::{Imitation, Review},
 };
 
-use crate::ui::{Badge, Notice, Tone, burst_total, payee_name, status_badge};
+use crate::ui::{Badge, Notice, Tone, asker, burst_total, payee_name, status_badge};
 
 fn verb(request: &Request) -> &'static str {
     let purpose = &request.ask.purpose;
@@ -62,13 +61,7 @@ fn quote(whose: &'static str, words: Option<String>) -> Option<AnyView> {
 pub(super) fn show(holder: &HolderHandle, Review { report, agent, question, .. }: &Review) -> AnyView {
     let (request, currency) = (&report.request, holder.holder().currency);
     let (ask, burst) = (&request.ask, question.as_ref().map_or(&[][..], |question| &question.burst));
-    let refunder = ask.purpose.sale().map(|sale| sale.merchant_name.as_str());
-    let who = agent
-        .as_ref()
-        .map(|agent| agent.name.as_str())
-        .or(refunder)
-        .unwrap_or(if ask.purpose == Purpose::Unrecorded { "This wallet" } else { "You" })
-        .to_owned();
+    let who = asker(request, agent.as_ref().map(|agent| agent.name.as_str()));
     let (verb, price) = match burst.len() {
         0 => (verb(request).to_owned(), request.price(currency)),
         count => (

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use axum::{
     extract::{RawQuery, State},
-    http::HeaderMap,
+    http::{HeaderMap, Method},
     response::Response,
 };
 use leptos::prelude::*;
@@ -32,11 +32,15 @@ const TOPICS: [(Topic, &str, &str); 6] = [
 pub async fn page(
     State(app): State<App>,
     SignedIn(holder): SignedIn,
+    method: Method,
     headers: HeaderMap,
     RawQuery(query): RawQuery,
 ) -> Result<Response> {
-    let (devices, this_device, muted) =
-        (holder.devices().await?, holder.this_device(&headers).await?, holder.muted_topics().await?);
+    let devices = holder.devices().await?;
+    if method == Method::HEAD {
+        return Ok(Page::state_only(devices::state(&devices)));
+    }
+    let (this_device, muted) = (holder.this_device(&headers).await?, holder.muted_topics().await?);
     Ok(Page::in_tab(Tab::Settings, "Notifications").live(devices::state(&devices)).render(&app, || {
         let (list, topic) = (devices::list(&holder, &devices, this_device.as_ref(), Origin::Settings), holder.suggested_topic());
         let topics = TOPICS.map(|(topic, value, label)| view! { <Choice name="topics" value checked=!muted.contains(&topic) label /> });

@@ -1,5 +1,6 @@
 //! What has left a wallet, as the chain alone tells it. A server that was restored from a backup needs this.
 
+use backon::{ExponentialBuilder, Retryable};
 use purser_domain::{
     address::Address,
     money::{Amount, Units},
@@ -24,16 +25,23 @@ pub enum Bound {
     Escrow,
 }
 
+/// A scan takes thousands of calls, so it waits out an endpoint's rate limit rather than start again.
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, ChainError>>>(
+    call: impl FnMut() -> F,
+) -> Result<T, ChainError> {
+    call.retry(ExponentialBuilder::new().with_max_times(6)).await
+}
+
 /// The first block of at least that time. It looks no further back than twice as far, which a pruned endpoint may not have.
 async fn block_at(chain: &dyn Chain, time: Timestamp, newest: u64) -> Result<u64, ChainError> {
     let mut back = 1;
-    while back < newest && chain.block(newest - back).await?.time >= time {
+    while back < newest && patiently(|| chain.block(newest - back)).await?.time >= time {
         back = back.saturating_mul(2);
     }
     let (mut low, mut high) = (newest.saturating_sub(back), newest);
     while low < high {
         let middle = low.midpoint(high);
-        if chain.block(middle).await?.time >= time { high = middle } else { low = middle + 1 }
+        if patiently(|| chain.block(middle)).await?.time >= time { high = middle } else { low = middle + 1 }
     }
     Ok(low)
 }
@@ -56,10 +64,9 @@ impl Connection {
             Self::Solana(chain) => return chain.outflows(owner, since).await,
             Self::Cardano(chain) => return chain.outflows(owner, since).await,
         };
-        let (last, span, mut all) =
-            (chain.heads().await?.finalized.number, network.log_span.max(1), Vec::new());
-        for first in (block_at(chain, since, last).await?..=last).step_by(span as usize) {
-            all.extend(chain.outflows(owner, first..=last.min(first.saturating_add(span - 1))).await?);
+        let (last, mut all) = (patiently(|| chain.heads()).await?.finalized.number, Vec::new());
+        for blocks in network.log_ranges(block_at(chain, since, last).await?..=last) {
+            all.extend(patiently(|| chain.outflows(owner, blocks.clone())).await?);
         }
         Ok(all)
     }

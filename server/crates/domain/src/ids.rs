@@ -20,6 +20,21 @@ macro_rules! id {
                 Self(format!("{}_{:012x}{}", $prefix, now.millis(), hex::encode(entropy)).into())
             }
 
+            /// Sorts before every id made from then on.
+            pub fn first_at(time: Timestamp) -> Self {
+                Self::new(time, IdEntropy::default())
+            }
+
+            /// Sorts after every id.
+            pub fn last() -> Self {
+                Self(concat!($prefix, "_g").into())
+            }
+
+            pub fn is_well_formed(&self) -> bool {
+                let digits = self.0.strip_prefix(concat!($prefix, "_"));
+                digits.is_some_and(|digits| hex::decode(digits).is_ok_and(|bytes| bytes.len() == 14))
+            }
+
             pub fn as_str(&self) -> &str {
                 &self.0
             }

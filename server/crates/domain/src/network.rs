@@ -1,6 +1,6 @@
 //! Networks and their assets.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -152,6 +152,15 @@ pub struct Network {
 }
 
 impl Network {
+    /// Cuts `blocks` into spans that its endpoint will give the logs of.
+    pub fn log_ranges(
+        &self,
+        blocks: RangeInclusive<u64>,
+    ) -> impl Iterator<Item = RangeInclusive<u64>> + use<> {
+        let (span, last) = (self.log_span.max(1), *blocks.end());
+        blocks.step_by(span as usize).map(move |from| from..=last.min(from.saturating_add(span - 1)))
+    }
+
     /// Accepts the CAIP-2 id or a common name, in any case and with any separators.
     pub fn is_called(&self, text: &str) -> bool {
         let letters = |text: &str| {

@@ -81,6 +81,17 @@ pub enum Code {
     StoppedPartway,
 }
 
+/// Collects a reason for each rule that holds. A message is only written when it is needed.
+macro_rules! reasons {
+    ($($holds:expr => $code:ident($($message:tt)+);)+) => {{
+        let mut reasons = Vec::new();
+        $(if $holds { reasons.push(Code::$code.because(format!($($message)+))); })+
+        reasons
+    }};
+}
+
+pub(crate) use reasons;
+
 impl Code {
     /// Whether editing the agent's policy would lift this refusal.
     pub fn is_in_policy(self) -> bool {

@@ -102,6 +102,10 @@ impl Purpose {
         }
     }
 
+    pub fn url(&self) -> Option<&str> {
+        if let Self::X402 { url, .. } = self { Some(url) } else { None }
+    }
+
     pub fn site(&self) -> Option<&Site> {
         if let Self::X402 { site, .. } = self { Some(site) } else { None }
     }

@@ -108,6 +108,8 @@ CREATE TABLE devices (
     received_at BIGINT,
     -- Why the latest push was not taken.
     problem TEXT,
+    -- Set by a restore, since it may have been removed after the backup. Only its holder clears it.
+    is_dormant BIGINT NOT NULL DEFAULT 0,
     UNIQUE (holder_id, address_hash)
 );
 

@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 use crate::{Error, Result, gateway::Core};
 
 const MAX_BATCH: usize = 128;
+const MOST_YIELDS: usize = 4;
 
 pub(crate) trait Batched: Send + Sized + 'static {
     /// Calls are batched only with others of their group.
@@ -51,6 +52,19 @@ impl<B: Batched> Queues<B> {
         was_idle
     }
 
+    /// Lets tasks that are ready add their calls first. With none ready, it does not wait.
+    async fn gather(&self, group: &B::Group) -> Option<Vec<Envelope<B>>> {
+        let mut seen = 0;
+        for _ in 0..MOST_YIELDS {
+            let queued = self.0.lock().get(group).map_or(0, VecDeque::len);
+            if queued == std::mem::replace(&mut seen, queued) {
+                break;
+            }
+            tokio::task::yield_now().await;
+        }
+        self.next_batch(group)
+    }
+
     fn next_batch(&self, group: &B::Group) -> Option<Vec<Envelope<B>>> {
         let mut queues = self.0.lock();
         let queue = queues.get_mut(group)?;
@@ -78,7 +92,7 @@ impl Core {
 }
 
 async fn drain<B: Batched>(core: Arc<Core>, group: B::Group) {
-    while let Some(batch) = B::queues(&core).next_batch(&group) {
+    while let Some(batch) = B::queues(&core).gather(&group).await {
         let (calls, replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
         // A caller that has gone away is not told; its call stands all the same.
         match B::run(&core, &group, calls).await {

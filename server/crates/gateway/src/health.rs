@@ -5,7 +5,12 @@ use purser_domain::{
     network::{Network, Realm},
 };
 
-use crate::{Operator, Result, Visitor, db::sql, networks::MAX_SKEW};
+use crate::{
+    Operator, Result, Visitor,
+    db::sql,
+    holders::{Holder, Provider},
+    networks::MAX_SKEW,
+};
 
 pub struct Check {
     pub name: String,
@@ -54,7 +59,7 @@ impl Operator {
 
     pub async fn diagnose(&self) -> Result<Vec<Check>> {
         let (db, host) = (&self.core.db, self.settings().public_url.host());
-        let written = db.write(sql!("UPDATE instance SET backed_up_at = NULL")).await;
+        let written = db.write(sql!("UPDATE instance SET id = id")).await;
         let made_for: Option<String> = sql!("SELECT passkey_host FROM instance").one(db).await?;
         let problems: Vec<String> =
             sql!("SELECT DISTINCT problem FROM devices WHERE problem IS NOT NULL LIMIT 3").all(db).await?;
@@ -69,18 +74,30 @@ impl Operator {
                 problems.join(" ")
             )),
         };
-        let mut checks = vec![
-check("database", written.err().map(|error| format!("{error} Free some space, or check database_url."))),
-check("passkey domain", made_for.filter(|made_for| made_for != host).map(|made_for| {
-format!("Passkeys were made for {made_for}, and do not work at {host}. Put public_url back, or run `purser holder recover` for each holder.")
-})),
-check("push", push),
-];
+        let database = written.err().map(|error| format!("{error} Free some space, or check database_url."));
+        let passkeys = made_for.filter(|made_for| made_for != host).map(|made_for| format!("Passkeys were made for {made_for}, and do not work at {host}. Put public_url back, or run `purser holder recover` for each holder."));
+        let mut checks =
+            vec![check("database", database), check("passkey domain", passkeys), check("push", push)];
+        if let Some(provider) = &self.core.provider {
+            checks.push(check("sign-in provider", self.provider_fault(provider).await));
+        }
+        let restoring = Holder::being_restored(&self.core).await?.len();
+        checks.extend((restoring > 0).then(|| check("restore", Some(format!("{restoring} of the accounts still wait for the chains to be read. Keep the server running; its log names any endpoint that holds this up.")))));
         let networks = self.settings().networks.iter().map(|network| self.diagnose_network(network));
         for each in futures::future::join_all(networks.collect::<Vec<_>>()).await {
             checks.extend(each?);
         }
         Ok(checks)
+    }
+
+    async fn provider_fault(&self, provider: &Provider) -> Option<String> {
+        if !provider.is_discoverable().await {
+            return Some("Its configuration could not be read. Check openid.issuer, and that this server can reach it.".into());
+        }
+        self.settings()
+            .allowed_emails
+            .is_empty()
+            .then(|| "It admits nobody. Add addresses to allowed_emails.".into())
     }
 
     async fn diagnose_network(&self, network: &Network) -> Result<Vec<Check>> {
@@ -100,9 +117,8 @@ check("push", push),
             }
         };
         let skew = self.now().distance(heads.latest.time).saturating_sub(network.family.block_gap());
-        let mut checks = vec![named("endpoint", None), named("clock", (skew > MAX_SKEW).then(|| {
-format!("This clock is {} seconds from the newest block's. Turn on NTP, or use an endpoint that is not behind.", skew.as_secs())
-}))];
+        let clock = (skew > MAX_SKEW).then(|| format!("This clock is {} seconds from the newest block's. Turn on NTP, or use an endpoint that is not behind.", skew.as_secs()));
+        let mut checks = vec![named("endpoint", None), named("clock", clock)];
         for asset in &network.assets {
             if asset.token.is_some() {
                 let fault = monitor.verify_domain(asset).await.err().map(|error| format!("Offers in it are refused, because {error}. Try another endpoint; if that fails too, report it."));

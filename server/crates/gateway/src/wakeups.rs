@@ -41,6 +41,7 @@ impl Wakeups {
         Listener(topics.entry(topic.to_owned()).or_insert_with(|| watch::Sender::new(())).subscribe())
     }
 
+    /// A topic has no spaces, which part those that go to other nodes.
     pub fn ring(&self, topic: &str) {
         self.ring_here(topic);
         if let Some(mut unsent) =

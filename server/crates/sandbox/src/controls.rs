@@ -1,14 +1,11 @@
-//! Test controls, which script the holder through the same use cases as the app, and the sign-in link.
+//! Test controls, which script the holder through the same use cases as the app.
 
 use std::{sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
-    body::Bytes,
-    extract::{FromRequest, Path, Request, State},
-    http::{HeaderMap, StatusCode, header},
-    middleware::{self, Next},
-    response::{IntoResponse, Redirect, Response},
+    extract::{Path, State},
+    middleware,
     routing::{get, post},
 };
 use purser_domain::{
@@ -20,21 +17,18 @@ use purser_domain::{
     request::Request as Payment,
     time::DAY,
 };
-use purser_gateway::{
-    Caller, Error, HolderHandle,
-    holders::Proof,
-    secrets::{bearer, hash_token},
-};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use purser_gateway::{Error, HolderHandle, holders::Proof};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{Sandbox, new_holder, selling, token};
+use crate::{
+    Sandbox,
+    edge::{Answer, Body, Shared, over_defaults, require_control_token, sign_in},
+    new_holder, selling, token,
+};
 
 /// Long enough to outlast any moving of the clock that a test would want.
 const TOKEN_LIFETIME: Duration = DAY.saturating_mul(3650);
-
-pub type Shared = State<Arc<Sandbox>>;
-pub type Answer = Result<Json<Value>, Refusal>;
 
 pub fn router(sandbox: Arc<Sandbox>) -> Router {
     Router::new()
@@ -58,61 +52,6 @@ pub fn router(sandbox: Arc<Sandbox>) -> Router {
         .with_state(sandbox)
 }
 
-pub struct Refusal(Error);
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0.http_status(), Json(json!({ "error": self.0.code(), "message": self.0.to_string() })))
-            .into_response()
-    }
-}
-
-/// JSON whatever the content type says. An empty body is an empty object.
-pub struct Body<T>(pub T);
-
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
-        let bytes = Bytes::from_request(request, state).await.map_err(Error::invalid)?;
-        let json = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { &bytes };
-        Ok(Self(
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))
-                .map_err(Error::invalid)?,
-        ))
-    }
-}
-
-async fn require_control_token(State(sandbox): Shared, request: Request, next: Next) -> Response {
-    if bearer(request.headers()).is_some_and(|token| hash_token(token) == sandbox.control_hash) {
-        return next.run(request).await;
-    }
-    let refusal = json!({ "error": "unauthorized", "message": "Send Authorization: Bearer and the controlToken that the sandbox printed." });
-    (StatusCode::UNAUTHORIZED, Json(refusal)).into_response()
-}
-
-async fn sign_in(
-    State(sandbox): Shared,
-    Path(token): Path<String>,
-    headers: HeaderMap,
-) -> Result<Response, Refusal> {
-    if hash_token(&token) != sandbox.sign_in_hash {
-        return Ok(Redirect::to("/sign-in").into_response());
-    }
-    let session = sandbox
-        .gateway
-        .operator()
-        .start_session(&sandbox.holder(), &Caller { headers, address: None })
-        .await?;
-    Ok(([(header::SET_COOKIE, session.0)], Redirect::to("/")).into_response())
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WithPolicy {
@@ -130,15 +69,6 @@ impl WithPolicy {
     pub async fn policy(&self, holder: &HolderHandle) -> Result<Policy, Error> {
         over_defaults(&holder.default_policy().await?, self.policy.clone())
     }
-}
-
-pub fn over_defaults<T: Serialize + DeserializeOwned>(
-    defaults: &T,
-    given: Map<String, Value>,
-) -> Result<T, Error> {
-    let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(defaults)?)?;
-    fields.extend(given);
-    serde_path_to_error::deserialize(Value::from(fields)).map_err(Error::invalid)
 }
 
 async fn create_agent(State(sandbox): Shared, Body(body): Body<WithPolicy>) -> Answer {

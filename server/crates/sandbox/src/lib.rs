@@ -3,6 +3,7 @@
 mod chain;
 mod clock;
 mod controls;
+mod edge;
 mod folder;
 mod seller;
 mod selling;

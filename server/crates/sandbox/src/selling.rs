@@ -17,7 +17,10 @@ use purser_gateway::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::controls::{Answer, Body, Shared, WithPolicy, over_defaults};
+use crate::{
+    controls::WithPolicy,
+    edge::{Answer, Body, Shared, over_defaults},
+};
 
 /// The pass has the server's ceilings as its limits, so that only the key's policy binds until they are changed.
 pub async fn create_pass(State(sandbox): Shared, Body(body): Body<WithPolicy>) -> Answer {

@@ -52,6 +52,7 @@ pub fn send(chain: &Chain, call: &impl SolCall) -> anyhow::Result<B256> {
 
 /// Gas costs nothing here, but some wallets will not send without a coin, so one comes along.
 pub fn faucet(chain: &Chain, to: purser_domain::address::Address, units: Units) -> anyhow::Result<B256> {
+    anyhow::ensure!(to.evm().is_some(), "the faucet needs an EVM address");
     let to = native(to);
     if chain.read(|ledger| ledger.account(to, u64::MAX).is_none()) {
         chain.send_from_house(to.into(), U256::from(ONE_COIN), Bytes::new())?;

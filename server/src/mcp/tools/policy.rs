@@ -6,8 +6,7 @@ use purser_domain::{
     ids::AgentId,
     money::{Currency, Micros},
     network::Realm,
-    policy::Payees,
-    policy::{Lease, Limit, Policy, Tightening},
+    policy::{Lease, Left, Limit, Payees, Policy, Tightening},
 };
 use purser_gateway::{AgentHandle, Error, Result};
 use schemars::JsonSchema;
@@ -82,19 +81,14 @@ async fn describe(handle: &AgentHandle, network: Option<&str>) -> Result<Output<
     let (policy, [own, holders]) =
         (settings.ceilings.bound(&agent.policy, &agent.holder.controls), handle.spending().await?);
     let budget = |realm: Realm| {
-        let (used, all_agents, controls) = (own.of(realm), holders.of(realm), agent.holder.controls);
-        let left = |limits: [Option<Micros>; 2], used| {
-            limits.into_iter().flatten().min().unwrap_or(Micros::ABSURD).left_after(used)
-        };
-        let under_ceiling = left([Some(settings.ceilings.per_day), controls.per_day], all_agents.day);
-        let left_this_month =
-            policy.per_month.left_after(used.month).min(left([None, controls.per_month], all_agents.month));
+        let used = own.of(realm);
+        let left = Left::new(&policy, &agent.holder.controls, &settings.ceilings, used, holders.of(realm));
         Budget {
             networks: realm,
             used_day: used.day,
             used_month: used.month,
-            left_day: policy.per_day.left_after(used.day).min(under_ceiling).min(left_this_month),
-            left_month: left_this_month,
+            left_day: left.day(),
+            left_month: left.month(),
         }
     };
     Ok(Standing {

@@ -8,7 +8,7 @@ use purser_domain::{
 use purser_gateway::{
     AgentHandle, Result,
     payments::Source,
-    routes::{self, Exchange, Exchanging},
+    routes::{self, Exchange},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,20 +53,16 @@ impl Handler for Swap {
     type Data = views::Report;
 
     async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
-        let order = Exchanging {
-            exchange: Exchange::Swap {
-                from: self.from_asset,
-                to: self.to_asset,
-                slippage_bps: self.slippage_bps,
-            },
-            amount: self.amount.0,
-            source: Source { wallet: self.wallet_id, network: self.network },
-            key: self.idempotency_key,
-            reason: self.reason,
-            repeat: self.repeat.unwrap_or(false),
-            wait: arguments::wait(self.wait_seconds),
-        };
-        views::report(agent, &agent.exchange(order).await?, 0)
+        let swap =
+            Exchange::Swap { from: self.from_asset, to: self.to_asset, slippage_bps: self.slippage_bps };
+        let how = arguments::instruction(
+            Source { wallet: self.wallet_id, network: self.network },
+            self.idempotency_key,
+            self.reason,
+            self.repeat,
+            self.wait_seconds,
+        );
+        views::report(agent, &agent.exchange(swap, &self.amount.0, how).await?, 0)
     }
 }
 
@@ -99,16 +95,15 @@ impl Handler for Bridge {
     type Data = views::Report;
 
     async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
-        let order = Exchanging {
-            exchange: Exchange::Bridge { to_network: self.to_network },
-            amount: self.amount.0,
-            source: Source { wallet: self.wallet_id, network: self.network },
-            key: self.idempotency_key,
-            reason: self.reason,
-            repeat: self.repeat.unwrap_or(false),
-            wait: arguments::wait(self.wait_seconds),
-        };
-        views::report(agent, &agent.exchange(order).await?, 0)
+        let bridge = Exchange::Bridge { to_network: self.to_network };
+        let how = arguments::instruction(
+            Source { wallet: self.wallet_id, network: self.network },
+            self.idempotency_key,
+            self.reason,
+            self.repeat,
+            self.wait_seconds,
+        );
+        views::report(agent, &agent.exchange(bridge, &self.amount.0, how).await?, 0)
     }
 }
 

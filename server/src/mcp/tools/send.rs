@@ -1,10 +1,6 @@
 //! `send`.
 
-use purser_gateway::{
-    AgentHandle, Result,
-    payments::Source,
-    transfers::{Order, Sending},
-};
+use purser_gateway::{AgentHandle, Result, payments::Source, transfers::Order};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -43,14 +39,14 @@ impl Handler for SendMoney {
     type Data = views::Report;
 
     async fn run(self, agent: &AgentHandle) -> Result<Output<Self::Data>> {
-        let sending = Sending {
-            order: Order { to: self.to, asset: self.asset, amount: self.amount.0 },
-            source: Source { wallet: self.wallet_id, network: self.network },
-            key: self.idempotency_key,
-            reason: self.reason,
-            repeat: self.repeat.unwrap_or(false),
-            wait: arguments::wait(self.wait_seconds),
-        };
-        views::report(agent, &agent.send(sending).await?, 0)
+        let order = Order { to: self.to, asset: self.asset, amount: self.amount.0 };
+        let how = arguments::instruction(
+            Source { wallet: self.wallet_id, network: self.network },
+            self.idempotency_key,
+            self.reason,
+            self.repeat,
+            self.wait_seconds,
+        );
+        views::report(agent, &agent.send(order, how).await?, 0)
     }
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     ChainError,
     endpoint::unreadable,
-    outflows::{Bound, Outflow},
+    outflows::{Bound, Outflow, patiently},
 };
 
 #[derive(Deserialize)]
@@ -28,13 +28,11 @@ impl Cardano {
     ) -> Result<Vec<Outflow>, ChainError> {
         let mut all = Vec::new();
         for page in 1.. {
-            let mut named: Vec<Named> = self
-                .find(format!("/addresses/{owner}/transactions?order=desc&page={page}"))
-                .await?
-                .unwrap_or_default();
+            let path = format!("/addresses/{owner}/transactions?order=desc&page={page}");
+            let mut named: Vec<Named> = patiently(|| self.find(path.clone())).await?.unwrap_or_default();
             named.retain(|each| each.block_time >= since.seconds());
             for each in &named {
-                all.extend(self.outflows_in(each, owner).await?);
+                all.extend(patiently(|| self.outflows_in(each, owner)).await?);
             }
             if named.len() < PAGE {
                 break;

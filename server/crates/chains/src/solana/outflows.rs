@@ -5,7 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Solana, following::PAGE};
-use crate::{ChainError, outflows::Outflow};
+use crate::{
+    ChainError,
+    outflows::{Outflow, patiently},
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,15 +46,12 @@ impl Solana {
     ) -> Result<Vec<Outflow>, ChainError> {
         let (mut all, mut before, name) = (Vec::new(), None, owner.to_string());
         loop {
-            let mut page: Vec<Listed> = self
-                .call(
-                    "getSignaturesForAddress",
-                    json!([owner, { "commitment": "finalized", "limit": PAGE, "before": before }]),
-                )
-                .await?;
+            let query = json!([owner, { "commitment": "finalized", "limit": PAGE, "before": before }]);
+            let mut page: Vec<Listed> =
+                patiently(|| self.call("getSignaturesForAddress", query.clone())).await?;
             page.retain(|listed| listed.block_time.is_none_or(|time| time >= since.seconds()));
             for Listed { signature, slot, .. } in &page {
-                let seen: Value = self.read_transaction(signature).await?;
+                let seen: Value = patiently(|| self.read_transaction(signature)).await?;
                 all.extend(self.network.assets.iter().filter_map(|asset| {
                     let lost = balance(&seen, "pre", &name, asset)
                         .checked_sub(balance(&seen, "post", &name, asset))

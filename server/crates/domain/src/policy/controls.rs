@@ -25,6 +25,8 @@ pub struct Controls {
 #[serde(rename_all = "camelCase")]
 pub struct Restored {
     pub backed_up_at: Timestamp,
+    /// No request made before this was still open at the backup.
+    pub open_since: Timestamp,
     /// When every signature that the lost server could have made has expired.
     pub quiet_at: Timestamp,
 }

@@ -1,15 +1,12 @@
 //! The one function that decides a request.
 
-use super::{Ceilings, Controls, Lease, Mode, OverLimit, PassRules, Policy, Protocol};
+use super::{Ceilings, Controls, Cover, Lease, Mandate, Mode, OverLimit, Policy};
 use crate::{
     budget::Usage,
     ids::LeaseId,
-    money::{Amount, Currency, Micros, Units},
-    network::Networks,
-    reason::{Code, Reason},
-    route::Need,
-    terms::{Purpose, Terms, Transfer},
-    time::Timestamp,
+    money::{Micros, Units},
+    reason::{Code, Reason, reasons},
+    terms::{Purpose, Terms},
 };
 
 /// Enough for a burst, and few enough that an agent cannot bury its holder in prompts.
@@ -48,27 +45,6 @@ pub enum Familiarity {
     New,
     /// The site has been paid before, at another address.
     Changed,
-}
-
-/// What a wallet has of one asset.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Cover {
-    pub free: Units,
-    pub reserved: Units,
-}
-
-/// What an agent may do at all, before any amount is counted.
-#[derive(Clone, Copy, Debug)]
-pub struct Mandate<'a> {
-    pub now: Timestamp,
-    pub revoked: bool,
-    pub policy: &'a Policy,
-    /// For an agent key.
-    pub pass: Option<PassRules>,
-    pub controls: Controls,
-    pub ceilings: &'a Ceilings,
-    pub networks: &'a Networks,
-    pub currency: Currency,
 }
 
 #[derive(Clone, Debug)]
@@ -135,72 +111,46 @@ pub fn evaluate(purpose: &Purpose, terms: &Terms, situation: &Situation) -> Deci
     }
 }
 
-/// Collects a reason for each rule that holds. A message is only written when it is needed.
-macro_rules! reasons {
-    ($($holds:expr => $code:ident($($message:tt)+);)+) => {{
-        let mut reasons = Vec::new();
-        $(if $holds { reasons.push(Code::$code.because(format!($($message)+))); })+
-        reasons
-    }};
-}
-
-impl Mandate<'_> {
-    /// The agent's standing. It is checked with every decision, and again at the moment of signing.
-    pub fn objections(&self, purpose: &Purpose, terms: &Terms) -> Vec<Reason> {
-        if purpose.is_remedy() {
-            return Vec::new();
-        }
-        let Self { policy, ceilings, .. } = self;
-        let (transfer, pays) = (&terms.transfer, !purpose.is_own_move());
-        let network = terms.networks().find(|network| !policy.networks.contains(network));
-        // A key can do only one thing, so its policy lists no protocols.
-        let protocol = terms
-            .protocols(purpose)
-            .find(|protocol| self.pass.is_none() && !policy.protocols.contains(protocol));
-        let mut symbols = terms
-            .legs()
-            .iter()
-            .flat_map(|leg| [leg.transfer.amount.symbol.clone(), leg.remainder().symbol])
-            .chain([transfer.amount.symbol.clone()]);
-        let symbol =
-            ceilings.assets.as_ref().and_then(|assets| symbols.find(|symbol| !assets.contains(symbol)));
-        let slippage = terms.route.as_ref().map_or(0, |route| route.slippage_bps);
-        let most_slippage = policy.slippage_bps.min(ceilings.slippage_bps);
-        let payee = || purpose.payee_name().map_or_else(|| transfer.payee.to_string(), str::to_owned);
-        let mut reasons = reasons! { self.controls.frozen => AccountFrozen("This account is frozen. The card holder can unfreeze it in Settings."); };
-        if purpose.is_withdrawal() {
-            return reasons;
-        }
-        reasons.extend(reasons! {
-            self.revoked => AgentRevoked("This agent has been revoked. It must be connected again.");
-            !policy.spending => SpendingOff("Spending is off for this agent. Switch it on in the agent's policy.");
-            policy.expires_at.is_some_and(|expiry| expiry <= self.now)
-                => PolicyExpired("This agent's policy has expired. Set a later end date in the policy.");
-            self.pass.is_some_and(|pass| !pass.is_active(self.now))
-                => PassInactive("This agent's pass is frozen, revoked or expired.");
-            protocol.is_some() => ProtocolNotAllowed("This agent may not make {}. Allow them in its policy.", protocol.map_or("", Protocol::describe));
-            slippage > most_slippage => SlippageLimit("This allows {slippage} basis points of slippage, and this agent may allow {most_slippage}. Ask again with less.");
-            !policy.wallets.contains(&transfer.wallet)
-                => WalletNotAllowed("This agent may not use that wallet. Add the wallet to its policy.");
-            network.is_some() => NetworkNotAllowed("This agent may not use {}. Add the network to its policy.", self.networks.name_of(network.unwrap_or(&transfer.network)));
-            pays && !policy.payees.allow(transfer.payee, purpose)
-                => PayeeNotAllowed("{} is not among this agent's payees. Add it to the policy, or allow any payee.", payee());
-            pays && !ceilings.payees.allow(transfer.payee, purpose)
-                => CeilingPayee("{} is not among the payees that this server allows. Only its operator can add one.", payee());
-            symbol.is_some() => CeilingAsset("This server does not allow payments in {}. Only its operator can change that.", symbol.unwrap_or_default());
-        });
-        reasons
-    }
-}
-
 /// What is left of each limit that counts over time.
-struct Left {
+pub struct Left {
     today: Micros,
     this_month: Micros,
     passes_today: Option<Micros>,
     holders_today: Option<Micros>,
     holders_month: Option<Micros>,
     under_ceiling: Micros,
+}
+
+impl Left {
+    pub fn new(
+        policy: &Policy,
+        controls: &Controls,
+        ceilings: &Ceilings,
+        agent: Usage,
+        holder: Usage,
+    ) -> Self {
+        Self {
+            today: policy.per_day.left_after(agent.day),
+            this_month: policy.per_month.left_after(agent.month),
+            passes_today: None,
+            holders_today: controls.per_day.map(|limit| limit.left_after(holder.day)),
+            holders_month: controls.per_month.map(|limit| limit.left_after(holder.month)),
+            under_ceiling: ceilings.per_day.left_after(holder.day),
+        }
+    }
+
+    /// Under the tightest of the limits for 30 days.
+    pub fn month(&self) -> Micros {
+        self.holders_month.into_iter().fold(self.this_month, Micros::min)
+    }
+
+    /// Under the tightest of them all.
+    pub fn day(&self) -> Micros {
+        [self.passes_today, self.holders_today]
+            .into_iter()
+            .flatten()
+            .fold(self.today.min(self.month()).min(self.under_ceiling), Micros::min)
+    }
 }
 
 /// How much more an agent could pay now.
@@ -217,23 +167,14 @@ impl Situation<'_> {
     fn left(&self) -> Left {
         let Mandate { policy, pass, controls, ceilings, .. } = self.mandate;
         Left {
-            today: policy.per_day.left_after(self.agent_usage.day),
-            this_month: policy.per_month.left_after(self.agent_usage.month),
             passes_today: pass.map(|pass| pass.per_day.left_after(self.pass_usage.day)),
-            holders_today: controls.per_day.map(|limit| limit.left_after(self.holder_usage.day)),
-            holders_month: controls.per_month.map(|limit| limit.left_after(self.holder_usage.month)),
-            under_ceiling: ceilings.per_day.left_after(self.holder_usage.day),
+            ..Left::new(policy, &controls, ceilings, self.agent_usage, self.holder_usage)
         }
     }
 
     pub fn room(&self) -> Room {
-        let Left { today, this_month, passes_today, holders_today, holders_month, under_ceiling } =
-            self.left();
         Room {
-            value: [passes_today, holders_today, holders_month]
-                .into_iter()
-                .flatten()
-                .fold(today.min(this_month).min(under_ceiling), Micros::min),
+            value: self.left().day(),
             payments_this_minute: self
                 .mandate
                 .policy
@@ -304,54 +245,6 @@ impl Situation<'_> {
             exceeds(left_under_ceiling)
                 => CeilingPerDay("{} is more than the {} left of this server's ceiling of {} for 24 hours. Wait, or ask its operator to raise it.", show(value), show(left_under_ceiling), show(ceilings.per_day));
         }
-    }
-
-    fn shortfalls(&self, terms: &Terms) -> Vec<Reason> {
-        let Terms { transfer, fee, .. } = terms;
-        let [cover, gas_cover] = match &self.funds {
-            Ok(covers) => *covers,
-            Err(reason) => return vec![reason.clone()],
-        };
-        let short_on =
-            |transfer: &Transfer, code: Code, needed: &Amount, Cover { free, reserved }, what_for: &str| {
-                let lacking = needed.with_units(needed.units.saturating_sub(free));
-                let network = self.mandate.networks.name_of(&transfer.network);
-                (lacking.units > Units::ZERO).then(|| {
-                    let held = if reserved == Units::ZERO {
-                        String::new()
-                    } else {
-                        format!(" ({} is held for unsettled payments)", needed.with_units(reserved))
-                    };
-                    code.because(format!(
-                        "The wallet is {lacking} short on {network}{what_for}{held}. Add funds to it."
-                    ))
-                })
-            };
-        if terms.route.is_some() {
-            let short = |(Need { transfer, is_only_gas, .. }, cover): (Need, &Cover)| {
-                let (code, what_for) = if is_only_gas {
-                    (Code::InsufficientGas, " for gas")
-                } else {
-                    (Code::InsufficientFunds, "")
-                };
-                short_on(&transfer, code, &transfer.amount, *cover, what_for)
-            };
-            return terms.needs().into_iter().zip(&self.route_funds).filter_map(short).collect();
-        }
-        let short =
-            |code, needed: &Amount, cover, what_for| short_on(transfer, code, needed, cover, what_for);
-        let amount = &transfer.amount;
-        let shortfalls = match fee.as_ref().map(|fee| &fee.most) {
-            Some(fee) if fee.symbol == amount.symbol => {
-                let both = amount.with_units(Units(amount.units.0.saturating_add(fee.units.0)));
-                [short(Code::InsufficientFunds, &both, cover, ", gas included"), None]
-            }
-            fee => [
-                short(Code::InsufficientFunds, amount, cover, ""),
-                fee.and_then(|fee| short(Code::InsufficientGas, fee, gas_cover, " for gas")),
-            ],
-        };
-        shortfalls.into_iter().flatten().collect()
     }
 
     fn questions(&self, purpose: &Purpose, terms: &Terms) -> impl Iterator<Item = Reason> {

@@ -2,7 +2,9 @@
 
 mod controls;
 mod evaluate;
+mod funds;
 mod lease;
+mod mandate;
 mod pass;
 mod payees;
 mod rehearsal;
@@ -13,8 +15,10 @@ mod tightening;
 use std::collections::BTreeSet;
 
 pub use controls::{Controls, Restored};
-pub use evaluate::{Cover, Decision, Familiarity, Mandate, Room, Situation, Verdict, evaluate};
+pub use evaluate::{Decision, Familiarity, Left, Room, Situation, Verdict, evaluate};
+pub use funds::Cover;
 pub use lease::{Lease, LeaseTerms};
+pub use mandate::Mandate;
 pub use pass::{PassRules, PassState};
 pub use payees::{BadPayee, Payee, Payees, Site};
 pub use rehearsal::{Rehearsal, Share, rehearse};

@@ -1,7 +1,8 @@
 //! A request: terms, the authority to act on them, and the steps that move the money.
 //!
-//! Only transitions change a request. Budgets, chain watches and jobs are all derived from its state.
+//! Only transitions change a request's stage. Budgets, chain watches and jobs are all derived from its state.
 
+mod delivery;
 mod routing;
 mod sending;
 mod step;
@@ -12,12 +13,13 @@ mod transitions;
 use std::time::Duration;
 
 use alloy_primitives::{B256, Bytes};
+pub use delivery::SellerAnswer;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use step::{
     Attempt, Authorization, Counted, Draw, Expiring, Instrument, Landing, Step, StepState, Transaction,
 };
-pub use transitions::{SellerAnswer, WrongState};
+pub use transitions::WrongState;
 
 use crate::{
     escrow::{Escrow, EscrowTerms},
@@ -109,12 +111,17 @@ pub struct Ask {
     pub created_at: Timestamp,
     pub purpose: Purpose,
     /// The agent's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The seller's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// The agent's own bounds on how it is paid.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_value: Option<Micros>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wallet: Option<WalletId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub network: Option<NetworkId>,
 }
 
@@ -147,11 +154,13 @@ pub struct Request {
     /// `None` only when the seller offered nothing that could be paid.
     terms: Option<Terms>,
     stage: Stage,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     reasons: Vec<Reason>,
     delivery: Delivery,
     /// Tries at the seller that brought no usable answer.
     failed_sends: u8,
     /// When a worker should next act on this request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     wake_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     following: Option<Following>,

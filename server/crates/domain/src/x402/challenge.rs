@@ -55,6 +55,11 @@ struct Described {
     description: String,
 }
 
+/// Sellers differ on padding.
+pub fn decode_header(header: &[u8]) -> Option<Vec<u8>> {
+    BASE64_STANDARD_NO_PAD.decode(header.split(|byte| *byte == b'=').next()?).ok()
+}
+
 impl Challenge {
     /// Compares the offers that can be paid byte for byte, and the others by why they cannot.
     pub fn has_same_offers(&self, other: &Self) -> bool {
@@ -70,8 +75,7 @@ impl Challenge {
             |error: &dyn ToString| ChallengeError::Malformed(sanitize::line(&error.to_string(), 200));
         let wire: Wire = match header {
             Some(header) => {
-                let unpadded = header.split(|byte| *byte == b'=').next().unwrap_or_default();
-                let json = BASE64_STANDARD_NO_PAD.decode(unpadded).map_err(|_| malformed(&"not base64"))?;
+                let json = decode_header(header).ok_or_else(|| malformed(&"not base64"))?;
                 serde_json::from_slice(&json).map_err(|error| malformed(&error))?
             }
             None => serde_json::from_slice(body).map_err(|_| ChallengeError::NotX402)?,
@@ -89,7 +93,7 @@ impl Challenge {
             .iter()
             .chain(&wire.accepts)
             .find_map(|raw| serde_json::from_str::<Described>(raw.get()).ok());
-        let words = |text: &str| Some(sanitize::line(text, 200)).filter(|text| !text.is_empty());
+        let words = |text: &str| sanitize::name(text, 200);
         let mut transactions = 0;
         let offers = wire.accepts.into_iter().map(|accepted| {
             let echo = Echo {
@@ -102,8 +106,9 @@ impl Challenge {
             if offer.payable.as_ref().is_ok_and(|payable| !matches!(payable.method, Method::Authorization)) {
                 transactions += 1;
                 if transactions > MAX_TRANSACTIONS {
-                    offer.payable = Err(Code::InvalidOffer
-                        .because("Purser reads only a seller's first six offers on Solana and Cardano."));
+                    offer.payable = Err(Code::InvalidOffer.because(
+                        "This seller lists too many offers on Solana and Cardano for this one to be read.",
+                    ));
                 }
             }
             offer

@@ -8,7 +8,7 @@ mod payment;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub use challenge::{Challenge, ChallengeError};
+pub use challenge::{Challenge, ChallengeError, decode_header};
 pub use facilitation::{Invalid, SETTLEMENT_SECONDS, check_new_payment, read_payment};
 pub use masumi::Lock;
 pub use offer::{Method, Offer, Payable};

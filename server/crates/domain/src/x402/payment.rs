@@ -22,7 +22,9 @@ use crate::{
 pub struct Echo {
     pub(super) version: Version,
     pub(super) accepted: Box<RawValue>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) resource: Option<Box<RawValue>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) extensions: Option<Box<RawValue>>,
 }
 

@@ -53,7 +53,7 @@ impl HolderHandle {
         let query = sql!(
             query!("a.holder_id = $1 AND a.id < $2 ORDER BY a.id DESC LIMIT $3"),
             &self.holder.id,
-            before.map_or("z", AgentId::as_str),
+            before.unwrap_or(&AgentId::last()),
             limit as u64
         );
         select(query, &self.core.db).await

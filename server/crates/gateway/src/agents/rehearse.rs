@@ -19,7 +19,7 @@ impl HolderHandle {
         let query = sql!(
             "SELECT document FROM requests WHERE agent_id = $1 AND id >= $2 ORDER BY id DESC LIMIT $3",
             &agent.id,
-            &RequestId::new(since, [0; 8]),
+            &RequestId::first_at(since),
             MOST_REHEARSED
         );
         let mut past = requests::select(query, db).await?;

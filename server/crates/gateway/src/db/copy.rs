@@ -74,11 +74,14 @@ fn cell(row: &Row, index: usize, kind: &str) -> Result<Param> {
 async fn copy(from: &Db, to: &Db, tx: &mut Tx, progress: &mut impl FnMut(usize)) -> Result<()> {
     let (tables, mut snapshot) =
         (tables(if to.is_embedded() { to } else { from }).await?, from.snapshot().await?);
+    snapshot.flush().await?;
     for (table, columns) in tables {
         let names = columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(",");
         let select = AssertSqlSafe(format!("SELECT {names} FROM {table}"));
         let rows = match &mut snapshot.open {
-            Open::Sqlite(from) => sqlx::query(select).fetch(&mut **from).map_ok(Row::Sqlite).left_stream(),
+            Open::Sqlite(from) => {
+                sqlx::query(select).fetch(from.in_transaction()?).map_ok(Row::Sqlite).left_stream()
+            }
             Open::Postgres(from) => {
                 sqlx::query(select).fetch(&mut **from).map_ok(Row::Postgres).right_stream()
             }

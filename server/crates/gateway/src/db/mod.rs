@@ -1,6 +1,7 @@
 //! SQLite or PostgreSQL behind one set of queries.
 
 mod copy;
+mod embedded;
 mod rows;
 mod sql;
 mod values;
@@ -8,13 +9,14 @@ mod values;
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 pub use copy::{back_up, is_outdated};
+use embedded::{Connections, Loan};
 pub(crate) use rows::{Rows, Table};
 pub(crate) use sql::{Sql, params, sql};
 use sqlx::{
-    ConnectOptions, PgPool, Postgres, Sqlite, SqlitePool, Transaction,
+    ConnectOptions, PgPool, Postgres, Transaction,
     migrate::{MigrateError, Migrator},
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
 };
 pub(crate) use values::Json;
 
@@ -54,7 +56,7 @@ fn unmigrated(error: MigrateError) -> Error {
 }
 
 enum Pools {
-    Sqlite { writer: SqlitePool, readers: SqlitePool },
+    Sqlite { writer: Arc<Connections>, readers: Arc<Connections> },
     Postgres(PgPool),
 }
 
@@ -64,7 +66,7 @@ pub(crate) struct Db {
 }
 
 enum Open {
-    Sqlite(Transaction<'static, Sqlite>),
+    Sqlite(Loan),
     Postgres(Transaction<'static, Postgres>),
 }
 
@@ -114,25 +116,17 @@ impl Db {
                     .synchronous(SqliteSynchronous::Full)
                     .statement_cache_capacity(CACHED_STATEMENTS)
                     .disable_statement_logging();
-                let pool = |size| {
-                    SqlitePoolOptions::new()
-                        .max_connections(size)
-                        .acquire_timeout(ACQUIRE_TIMEOUT)
-                        .test_before_acquire(false)
-                };
-                let writer = pool(1)
-                    .connect_with(
-                        options
-                            .clone()
-                            .create_if_missing(true)
-                            .pragma("cache_size", "-8000")
-                            .pragma("wal_autocheckpoint", "2000"),
-                    )
-                    .await?;
+                let writing = options
+                    .clone()
+                    .create_if_missing(true)
+                    .pragma("cache_size", "-8000")
+                    .pragma("wal_autocheckpoint", "2000");
+                let writer = Connections::new(writing, 1);
+                let mut first = writer.lend().await?;
                 if let Some(version) = version {
-                    MIGRATIONS.run_to(version, &writer).await.map_err(unmigrated)?;
+                    MIGRATIONS.run_to(version, first.connection()?).await.map_err(unmigrated)?;
                 }
-                Pools::Sqlite { writer, readers: pool(4).connect_lazy_with(options.read_only(true)) }
+                Pools::Sqlite { writer, readers: Connections::new(options.read_only(true), 4) }
             }
             Database::Postgres(url) => {
                 let options = url
@@ -161,23 +155,26 @@ impl Db {
     /// On SQLite this excludes every other writer. On PostgreSQL the caller locks the rows that it depends on.
     pub async fn begin(&self) -> Result<Tx> {
         let turn = self.hooks.turn().await;
-        let open = match &self.pools {
-            Pools::Sqlite { writer, .. } => Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool) => Open::Postgres(pool.begin().await?),
+        let (open, queued) = match &self.pools {
+            Pools::Sqlite { writer, .. } => {
+                (Open::Sqlite(writer.lend().await?), Some(sql!("BEGIN IMMEDIATE;")))
+            }
+            Pools::Postgres(pool) => (Open::Postgres(pool.begin().await?), None),
         };
-        Ok(Tx { open, queued: None, hooks: self.hooks.clone(), _turn: turn })
+        Ok(Tx { open, queued, hooks: self.hooks.clone(), _turn: turn })
     }
 
     /// For several reads that must agree with each other.
     pub async fn snapshot(&self) -> Result<Tx> {
         let turn = self.hooks.turn().await;
-        let open = match &self.pools {
-            Pools::Sqlite { readers, .. } => Open::Sqlite(readers.begin().await?),
-            Pools::Postgres(pool) => {
-                Open::Postgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
-            }
+        let (open, queued) = match &self.pools {
+            Pools::Sqlite { readers, .. } => (Open::Sqlite(readers.lend().await?), Some(sql!("BEGIN;"))),
+            Pools::Postgres(pool) => (
+                Open::Postgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?),
+                None,
+            ),
         };
-        Ok(Tx { open, queued: None, hooks: self.hooks.clone(), _turn: turn })
+        Ok(Tx { open, queued, hooks: self.hooks.clone(), _turn: turn })
     }
 
     /// `None` on SQLite.
@@ -221,12 +218,41 @@ impl Tx {
 
     /// Every commit passes through here. After an error it may or may not have taken effect.
     pub async fn commit(mut self) -> Result<()> {
-        self.flush().await?;
         self.hooks.before().await?;
+        if !self.is_postgres() {
+            // sqlx stops at the first statement that fails, so this is not reached after one.
+            sql!("COMMIT").after(self.queued.take())?.run(&mut self).await?;
+        }
         match self.open {
-            Open::Sqlite(tx) => tx.commit().await?,
+            Open::Sqlite(loan) => loan.committed(),
             Open::Postgres(tx) => tx.commit().await?,
         }
         self.hooks.after().await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::seams::NoFaults;
+
+    #[tokio::test]
+    async fn a_transaction_that_fails_or_is_dropped_leaves_nothing() -> Result<()> {
+        let folder = tempfile::tempdir().map_err(Error::internal)?;
+        let db = Db::open(&Database::Sqlite(folder.path().join("db")), Arc::new(NoFaults)).await?;
+        let insert = |name: &str| sql!("INSERT INTO relayer_locks (network) VALUES ($1)", name);
+
+        let mut failing = db.begin().await?;
+        for name in ["first", "twin", "twin", "last"] {
+            insert(name).queue(&mut failing).await?;
+        }
+        assert!(failing.commit().await.is_err());
+        let mut dropped = db.begin().await?;
+        insert("dropped").execute(&mut dropped).await?;
+        drop(dropped);
+
+        assert_eq!(db.write(insert("kept")).await?, 1);
+        assert_eq!(sql!("SELECT network FROM relayer_locks").all::<String>(&db).await?, ["kept"]);
+        Ok(())
     }
 }

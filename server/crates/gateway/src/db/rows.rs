@@ -1,6 +1,6 @@
 //! Many rows in one `INSERT`.
 
-use super::{Sql, Tx, sql::MOST_QUEUED_PARAMS, values::Param};
+use super::{Sql, Tx, values::Param};
 use crate::Result;
 
 /// The text on either side of an insert's `VALUES`, for rows of `N` columns.
@@ -46,7 +46,7 @@ impl<const N: usize> Rows<N> {
 
 pub(super) fn placeholders(count: usize, columns: usize, tx: &Tx) -> String {
     // SQLite finds a numbered parameter by searching all of them, which is slow for hundreds.
-    if !tx.is_postgres() && count * columns > MOST_QUEUED_PARAMS {
+    if !tx.is_postgres() {
         return vec![format!("({})", vec!["?"; columns].join(",")); count].join(",");
     }
     let row = |row| {

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{Error, Result};
 
-pub(super) const MOST_QUEUED_PARAMS: usize = 24;
+/// Statements sent together are prepared together, so only small ones are, or few would be seen twice.
+const MOST_QUEUED_PARAMS: usize = 24;
 
 /// Only text that is part of the program can become SQL; every value is a parameter.
 pub(crate) struct Sql {
@@ -26,7 +27,8 @@ macro_rules! sql {
     ($text:expr $(, $value:expr)* $(,)?) => { $crate::db::Sql::new($text, vec![$($value.into()),*]) };
 }
 
-pub(crate) use {params, sql};
+pub(crate) use params;
+pub(crate) use sql;
 
 macro_rules! query {
     ($sql:expr) => {
@@ -60,25 +62,31 @@ impl Sql {
         self
     }
 
-    /// As [`Self::execute`], but a small statement may wait and go with the next ones. SQLite runs on a thread of
-    /// its own, and for a small statement the hand-over costs more than the work.
+    /// One text that runs `earlier` and then this. Its parameters have no numbers, which would clash.
+    pub(super) fn after(self, earlier: Option<Self>) -> Result<Self> {
+        let mut both = earlier.unwrap_or_else(|| Self::new("", Vec::new()));
+        let (text, mut pieces) = (both.text.to_mut(), self.text.split('$'));
+        text.push_str(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|letter: char| letter.is_ascii_digit());
+            let number = piece.strip_suffix(rest).and_then(|number| number.parse::<usize>().ok());
+            let param = number.and_then(|number| self.params.get(number.checked_sub(1)?));
+            both.params.push(param.ok_or_else(|| Error::internal("a statement lacks a parameter"))?.clone());
+            text.extend(["?", rest]);
+        }
+        text.push(';');
+        if !self.text.contains('$') {
+            both.params.extend(self.params);
+        }
+        Ok(both)
+    }
+
+    /// As [`Self::execute`], but on SQLite a small statement waits and goes with the next ones.
     pub async fn queue(self, tx: &mut Tx) -> Result<()> {
         if tx.is_postgres() || self.params.len() > MOST_QUEUED_PARAMS {
             return self.execute(tx).await.map(drop);
         }
-        let Some(queued) = &mut tx.queued else {
-            tx.queued = Some(self);
-            return Ok(());
-        };
-        let (text, mut pieces) = (queued.text.to_mut(), self.text.split('$'));
-        text.extend([";", pieces.next().unwrap_or_default()]);
-        for piece in pieces {
-            let rest = piece.trim_start_matches(|letter: char| letter.is_ascii_digit());
-            let number: usize =
-                piece.strip_suffix(rest).unwrap_or_default().parse().map_err(Error::internal)?;
-            text.extend(["$", &(number + queued.params.len()).to_string(), rest]);
-        }
-        queued.params.extend(self.params);
+        tx.queued = Some(self.after(tx.queued.take())?);
         Ok(())
     }
 
@@ -89,15 +97,15 @@ impl Sql {
 
     pub(super) async fn run(self, tx: &mut Tx) -> Result<u64> {
         Ok(match &mut tx.open {
-            Open::Sqlite(tx) => query!(self).execute(&mut **tx).await?.rows_affected(),
+            Open::Sqlite(loan) => query!(self).execute(loan.in_transaction()?).await?.rows_affected(),
             Open::Postgres(tx) => query!(self).execute(&mut **tx).await?.rows_affected(),
         })
     }
 
     pub async fn all<'a, T: FromRow>(self, conn: impl Into<Conn<'a>>) -> Result<Vec<T>> {
         macro_rules! fetch {
-            ($executor:expr, $row:path) => {
-                query!(self)
+            ($sql:expr, $executor:expr, $row:path) => {
+                query!($sql)
                     .fetch_all($executor)
                     .await?
                     .into_iter()
@@ -109,17 +117,20 @@ impl Sql {
             Conn::Reader(db) => {
                 let _turn = db.hooks.turn().await;
                 match &db.pools {
-                    Pools::Sqlite { readers, .. } => fetch!(readers, Row::Sqlite),
-                    Pools::Postgres(pool) => fetch!(pool, Row::Postgres),
+                    Pools::Sqlite { readers, .. } => {
+                        let mut loan = readers.lend().await?;
+                        fetch!(self, loan.connection()?, Row::Sqlite)
+                    }
+                    Pools::Postgres(pool) => fetch!(self, pool, Row::Postgres),
                 }
             }
-            Conn::Tx(tx) => {
-                tx.flush().await?;
-                match &mut tx.open {
-                    Open::Sqlite(tx) => fetch!(&mut **tx, Row::Sqlite),
-                    Open::Postgres(tx) => fetch!(&mut **tx, Row::Postgres),
+            Conn::Tx(tx) => match &mut tx.open {
+                Open::Sqlite(loan) => {
+                    let sql = self.after(tx.queued.take())?;
+                    fetch!(sql, loan.in_transaction()?, Row::Sqlite)
                 }
-            }
+                Open::Postgres(tx) => fetch!(self, &mut **tx, Row::Postgres),
+            },
         }
     }
 

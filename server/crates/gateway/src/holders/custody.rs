@@ -20,9 +20,16 @@ const REMOVALS: &[&str] = &[
     "DELETE FROM policy_revisions WHERE agent_id IN (SELECT id FROM agents WHERE holder_id = $1)",
     "DELETE FROM agent_uses WHERE agent_id IN (SELECT id FROM agents WHERE holder_id = $1)",
     "DELETE FROM announcements WHERE asker IN (SELECT id FROM agents WHERE holder_id = $1)",
+    "DELETE FROM budget_marks WHERE scope IN (SELECT id FROM agents WHERE holder_id = $1 UNION SELECT id FROM passes WHERE holder_id = $1 UNION SELECT $1)",
     "DELETE FROM budgets WHERE scope IN (SELECT id FROM agents WHERE holder_id = $1)",
     "DELETE FROM jobs WHERE owner IN (SELECT id FROM agents WHERE holder_id = $1)",
     "DELETE FROM jobs WHERE owner = $1",
+    "DELETE FROM announcements WHERE asker = $1",
+    "DELETE FROM budgets WHERE scope IN (SELECT id FROM passes WHERE holder_id = $1)",
+    "DELETE FROM replays WHERE EXISTS (SELECT 1 FROM merchants m WHERE m.holder_id = $1 AND replays.id LIKE m.id || ':%')",
+    "DELETE FROM replays WHERE object_id IN (SELECT s.id FROM sales s JOIN merchants m ON m.id = s.merchant_id WHERE m.holder_id = $1)",
+    "DELETE FROM accounts WHERE holder_id = $1",
+    "DELETE FROM claims WHERE holder_id = $1",
     "DELETE FROM budgets WHERE scope = $1",
     "DELETE FROM merchant_keys WHERE merchant_id IN (SELECT id FROM merchants WHERE holder_id = $1)",
     "DELETE FROM terminals WHERE merchant_id IN (SELECT id FROM merchants WHERE holder_id = $1)",
@@ -105,9 +112,9 @@ impl Operator {
             "SELECT COUNT(*) FROM jobs WHERE owner = $1 AND lane = 'payments' AND id LIKE '%:escrow'",
             id
         );
-        if is_paying || following.one(&mut lock.tx).await? {
+        if is_paying || lock.holder.controls.restored.is_some() || following.one(&mut lock.tx).await? {
             return Err(Error::Conflict(
-                "It has payments, bridges or escrows under way. Freeze it, and try again once they are over.",
+                "It has payments, bridges, escrows or a restore under way. Freeze it, and try again once they are over.",
             ));
         }
         for &removal in REMOVALS {

@@ -22,7 +22,6 @@ pub(crate) use links::Link;
 pub(crate) use openid::Provider;
 pub use openid::{Arrival, Callback, Departure, ProviderSettings};
 pub use passkeys::{Passkey, Proof};
-
 use purser_domain::{
     ids::{HolderId, RequestId},
     money::Currency,
@@ -34,7 +33,11 @@ pub use sign_up::NewHolder;
 pub use wallets::Wallet;
 pub(crate) use wallets::{Keyring, OpenWallet};
 
-use crate::{Error, HolderHandle, Operator, Result, db::sql, gateway::Core};
+use crate::{
+    Error, HolderHandle, Operator, Result,
+    db::{Sql, sql},
+    gateway::Core,
+};
 
 const NOT_ADMITTED: Error = Error::Denied(
     "This account is restricted, or its address is no longer on this server's list. Only its operator can put it back.",
@@ -52,6 +55,12 @@ pub struct Holder {
 /// A holder's `id, currency, controls, leases_until, email`.
 pub(crate) type HolderRow = (HolderId, Currency, String, Timestamp, Option<String>);
 
+macro_rules! query {
+    ($rest:literal) => {
+        concat!("SELECT id, currency, controls, leases_until, email FROM holders ", $rest)
+    };
+}
+
 impl From<HolderRow> for Holder {
     fn from((id, currency, controls, leases_until, email): HolderRow) -> Self {
         let controls = serde_json::from_str(&controls).unwrap_or_else(|error| {
@@ -63,12 +72,16 @@ impl From<HolderRow> for Holder {
 }
 
 impl Holder {
+    async fn select(core: &Core, query: Sql) -> Result<Vec<Self>> {
+        Ok(query.all::<HolderRow>(&core.db).await?.into_iter().map(Self::from).collect())
+    }
+
     pub(crate) async fn load(core: &Core, id: &HolderId) -> Result<Self> {
-        let row: Option<HolderRow> =
-            sql!("SELECT id, currency, controls, leases_until, email FROM holders WHERE id = $1", id)
-                .optional(&core.db)
-                .await?;
-        row.map(Self::from).ok_or(Error::NotFound("holder"))
+        Self::select(core, sql!(query!("WHERE id = $1"), id)).await?.pop().ok_or(Error::NotFound("holder"))
+    }
+
+    pub(crate) async fn being_restored(core: &Core) -> Result<Vec<Self>> {
+        Self::select(core, sql!(query!("WHERE controls LIKE '%restored%'"))).await
     }
 
     fn handle(self, core: &Arc<Core>) -> HolderHandle {
@@ -111,10 +124,7 @@ impl Operator {
     }
 
     pub async fn newest_holder(&self) -> Result<Option<HolderHandle>> {
-        let newest: Option<HolderRow> =
-            sql!("SELECT id, currency, controls, leases_until, email FROM holders ORDER BY id DESC LIMIT 1")
-                .optional(&self.core.db)
-                .await?;
-        Ok(newest.map(|row| Holder::from(row).handle(&self.core)))
+        let newest = Holder::select(&self.core, sql!(query!("ORDER BY id DESC LIMIT 1"))).await?.pop();
+        Ok(newest.map(|holder| holder.handle(&self.core)))
     }
 }

@@ -45,7 +45,7 @@ impl Visitor {
         passkeys::note_host(core, &mut lock).await?;
         sql!("UPDATE holders SET subject = NULL WHERE id = $1", &holder).execute(&mut lock.tx).await?;
         lock.record(&Event::Recovered)?;
-        // After a restore there is no passkey and no session, and the devices are the holder's own.
+        // After a restore there is no passkey and no session, and the devices wait for the holder's word.
         if lost > 0 {
             sessions::end_all(&mut lock).await?;
         }

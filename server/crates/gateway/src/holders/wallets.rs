@@ -44,6 +44,28 @@ impl Wallet {
             .collect())
     }
 
+    /// What the wallet at that account index would be. `None` past the most that a holder can have.
+    pub(crate) async fn unlisted(core: &Core, holder: &HolderId, account: usize) -> Result<Option<Self>> {
+        let Some(account) = u32::try_from(account).ok().filter(|account| *account < MAX_WALLETS) else {
+            return Ok(None);
+        };
+        let sealed_phrase: Vec<u8> =
+            sql!("SELECT sealed_phrase FROM holders WHERE id = $1", holder).one(&core.db).await?;
+        let addresses = derive(core, holder, &sealed_phrase, account.into())?.addresses()?;
+        Ok(Some(Self { id: WalletId::new(core.now(), core.entropy.bytes()), name: String::new(), addresses }))
+    }
+
+    /// Adds wallets until the holder has `count`.
+    pub(crate) async fn list_up_to(core: &Core, holder: &HolderId, count: usize) -> Result<()> {
+        let mut lock = Locked::take(core, holder).await?;
+        let listed: u64 =
+            sql!("SELECT COUNT(*) FROM wallets WHERE holder_id = $1", holder).one(&mut lock.tx).await?;
+        for number in listed + 1..=count as u64 {
+            insert(core, &mut lock, &format!("Wallet {number}")).await?;
+        }
+        lock.commit().await
+    }
+
     pub(crate) fn owner(&self, holder: &HolderId, network: &Network) -> Owner {
         Owner { holder: holder.clone(), wallet: self.id.clone(), address: self.addresses.on(network) }
     }

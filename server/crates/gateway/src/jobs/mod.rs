@@ -199,7 +199,7 @@ impl Workers {
             Task::Push { holder, device, message, made_at } => {
                 push::deliver(&self.core, holder, device, message, *made_at).await
             }
-            Task::Rechart { holder, .. } => bars::rechart(&self.core, holder).await,
+            Task::Rechart { holder, day } => bars::rechart(&self.core, holder, *day).await,
             Task::DailyTotal { holder, day } => push::tell_daily_total(&self.core, holder, *day).await,
         };
         let run_at = match next.as_ref().unwrap_or(&Next::Retry(Duration::ZERO)) {

@@ -17,7 +17,7 @@ impl Workers {
             sql!("DELETE FROM tokens WHERE expires_at <= $1", now),
             sql!("DELETE FROM payment_tokens WHERE expires_at <= $1", now),
             // An id begins with its time.
-            sql!("DELETE FROM events WHERE id < $1", &EventId::new(now - DAY * 30, [0; 8])),
+            sql!("DELETE FROM events WHERE id < $1", &EventId::first_at(now - DAY * 30)),
             sql!("DELETE FROM tallies WHERE minute < $1", (now - DAY * 31).minutes()),
             sql!("DELETE FROM responses WHERE expires_at <= $1", now),
             // Kept for a while, so that a code used twice is still recognised.

@@ -55,8 +55,12 @@ pub(crate) fn first_charted_day(now: Timestamp) -> Timestamp {
     now.start_of_day() - DAY * (CHARTED_DAYS - 1)
 }
 
-/// Sums them afresh, once a day has dropped out.
-pub(crate) async fn rechart(core: &Core, holder: &HolderId) -> Result<Next> {
+/// Sums them afresh, once `oldest` has dropped out.
+pub(crate) async fn rechart(core: &Core, holder: &HolderId, oldest: Timestamp) -> Result<Next> {
+    // A restart makes every job due.
+    if oldest >= first_charted_day(core.now()) {
+        return Ok(Next::At(oldest + DAY * CHARTED_DAYS));
+    }
     let (mut lock, mut bars) = (Locked::take(core, holder).await?, Bars::default());
     let outlays = sql!(
         "SELECT day, realm, agent_id, payee, payee_name, value, unasked_value FROM outlays

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use purser_chains::{
-    Block, Mined, Sighting, evm,
+    Block, Mined, Sighting,
     expiring::{Landed, Unsigned},
 };
 use purser_domain::{
@@ -11,7 +11,7 @@ use purser_domain::{
     budget::Balance,
     escrow::Escrow,
     gas::Market,
-    ids::{AgentId, HolderId, LeaseId, RequestId},
+    ids::{AgentId, LeaseId, PassId, RequestId},
     intent::{Approval, Evidence},
     money::Units,
     price::Price,
@@ -19,17 +19,25 @@ use purser_domain::{
     request::{Ask, Request, SellerAnswer},
     sale::Cancellation,
     terms::Terms,
-    x402::{Echo, SignedAuthorization},
+    x402::Echo,
 };
 
-use crate::{Error, Result, gateway::Core, holders::OpenWallet, payments::SealedResponse, sales::Errand};
+use super::Permit;
+use crate::{Error, Result, holders::OpenWallet, payments::SealedResponse, sales::Errand};
 
 pub(crate) enum Command {
     Open(Box<Opening>),
     Change(RequestId, Box<Change>),
     RevokeAgent(AgentId),
-    /// Ends a restore: what the chains show was spent since the backup, and the agents that might have spent it.
-    Reckon(Vec<Request>, Vec<AgentId>),
+    /// Ends a restore.
+    Reckon(Reckoning),
+}
+
+/// What the chains show was spent since a backup, and the agents and passes that might have spent it.
+pub(crate) struct Reckoning {
+    pub found: Vec<Request>,
+    pub agents: Vec<AgentId>,
+    pub passes: Vec<PassId>,
 }
 
 #[derive(Clone)]
@@ -185,40 +193,5 @@ impl Outcome {
             Self::Request(request) | Self::Signed(Permit(request)) => Ok(*request),
             Self::MaybeShort | Self::Nothing => Err(Error::internal("a command gave no request")),
         }
-    }
-}
-
-/// Shows that a request's attempt is on disk. Nothing is signed without one.
-pub(crate) struct Permit(Box<Request>);
-
-impl Permit {
-    /// For a request read from the database, if it has a signature that the seller has yet to answer.
-    pub fn resume(stored: Request) -> Result<Self, Box<Request>> {
-        let is_due = stored
-            .steps()
-            .last()
-            .is_some_and(|step| step.authorization().is_some() || step.expiring().is_some())
-            && !stored.is_answered();
-        if is_due { Ok(Self(Box::new(stored))) } else { Err(Box::new(stored)) }
-    }
-
-    /// It reaches the caller only once this batch has committed.
-    pub(super) fn for_committed(request: Request) -> Self {
-        Self(Box::new(request))
-    }
-
-    pub fn request(&self) -> &Request {
-        &self.0
-    }
-
-    /// The same permit always gives the same signature.
-    pub async fn sign(&self, core: &Core, holder: &HolderId) -> Result<SignedAuthorization> {
-        let signed_step =
-            self.0.steps().last().and_then(|step| Some((&step.transfer, step.authorization()?)));
-        let (transfer, attempt) =
-            signed_step.ok_or_else(|| Error::internal("a permit has no authorization"))?;
-        let network = core.settings.networks.get(&transfer.network).ok_or(Error::NotFound("network"))?;
-        let wallet = core.open_wallet(holder, &transfer.wallet).await?;
-        Ok(evm::authorization::sign(&wallet.keys, network, transfer, attempt.nonce, attempt.valid_before)?)
     }
 }

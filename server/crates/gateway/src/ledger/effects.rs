@@ -1,5 +1,5 @@
 //! Derives everything else from how a request changed: budgets, holdings, watches, jobs, sales and audit rows.
-//! No command touches those itself, so none can forget to.
+//! A command only changes its request, so none can forget them.
 
 use purser_domain::{
     B256,

@@ -13,10 +13,13 @@ mod fold;
 pub(crate) mod holdings;
 mod intake;
 pub(crate) mod leases;
+mod loading;
 mod lock;
 mod memory;
 mod nonces;
 mod outlays;
+mod permit;
+mod preview;
 mod queue;
 pub(crate) mod requests;
 mod tidings;
@@ -24,12 +27,12 @@ mod watches;
 mod writes;
 
 pub(crate) use acquaintances::subject_of;
-pub(crate) use books::{objections, preview, preview_burst};
 pub(crate) use command::{
-    Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Permit, Quote, ReadyMint,
-    Sight, Signable,
+    Approving, Candidate, Change, Command, Observation, Opening, Outcome, Outlook, Quote, ReadyMint,
+    Reckoning, Sight, Signable,
 };
 pub(crate) use fold::{ALREADY_ANSWERED, CHANGED_SINCE};
 pub(crate) use lock::Locked;
-
 pub(crate) use memory::Memories;
+pub(crate) use permit::Permit;
+pub(crate) use preview::{objections, preview, preview_burst};

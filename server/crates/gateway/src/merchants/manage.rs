@@ -144,6 +144,6 @@ impl Operator {
         sql!("UPDATE merchants SET is_verified = $2 WHERE id = $1", id, is_verified)
             .execute(&mut lock.tx)
             .await?;
-        lock.commit().await.map(|()| owned.merchant().clone())
+        lock.commit().await.map(|()| Merchant { is_verified, ..owned.merchant().clone() })
     }
 }

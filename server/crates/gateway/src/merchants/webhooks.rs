@@ -71,9 +71,7 @@ fn context(merchant: MerchantId) -> String {
 async fn endpoint(core: &Core, merchant: MerchantId) -> Result<Option<Endpoint>> {
     let sealed: Option<Vec<u8>> =
         sql!("SELECT sealed_webhook FROM merchants WHERE id = $1", merchant).one(&core.db).await?;
-    sealed
-        .map(|sealed| Ok(serde_json::from_slice(&core.vault.unseal(&context(merchant), &sealed)?)?))
-        .transpose()
+    sealed.map(|sealed| core.vault.unseal_json(&context(merchant), &sealed)).transpose()
 }
 
 async fn post(
@@ -168,12 +166,8 @@ impl OwnedMerchant {
         );
         let mut lock = self.begin(&change, Some(&self.prove(&change, proof).await?)).await?;
         let secret = format!("whsec_{}", BASE64_STANDARD.encode(core.entropy.bytes::<32>()));
-        let seal = |url| {
-            core.vault.seal(
-                &context(self.merchant.id),
-                &serde_json::to_vec(&Endpoint { url, secret: secret.clone() })?,
-            )
-        };
+        let seal =
+            |url| core.vault.seal_json(&context(self.merchant.id), &Endpoint { url, secret: secret.clone() });
         let sealed = url.map(seal).transpose()?;
         let shown = sealed.is_some().then(|| Token::from(secret));
         sql!("UPDATE merchants SET sealed_webhook = $2 WHERE id = $1", self.merchant.id, sealed)
@@ -187,7 +181,7 @@ impl OwnedMerchant {
         let query = sql!(
             "SELECT id, sale_id, kind, created_at, tries, next_try_at FROM events WHERE merchant_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
             self.merchant.id,
-            cursor.map_or("evt_g", EventId::as_str),
+            cursor.unwrap_or(&EventId::last()),
             limit as u64
         );
         let delivery = |(event, sale, kind, created_at, Json(tries), next_try_at)| Delivery {

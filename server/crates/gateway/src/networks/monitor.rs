@@ -11,12 +11,13 @@ use purser_domain::{
     address::Address,
     budget::Balance,
     ids::{HolderId, WalletId},
-    money::Amount,
+    money::{Amount, Units},
     network::{Asset, Network, NetworkId, Networks},
     terms::Transfer,
     time::{HOUR, MINUTE, Timestamp},
 };
 
+use super::WatchError;
 use crate::{
     Error, Result,
     gateway::Core,
@@ -154,6 +155,15 @@ impl Monitor {
             Some((_, problem)) => problem,
             None => self.heads(now).await.err(),
         }
+    }
+
+    pub async fn holds_anything(&self, core: &Core, owner: &Owner) -> Result<bool, WatchError> {
+        for asset in &self.network.assets {
+            if self.reading(core, owner, asset, Duration::ZERO).await??.balance.units > Units::ZERO {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub(super) async fn reading(

@@ -37,6 +37,14 @@ impl Core {
         })
     }
 
+    /// Whether the networks that are turned on could ever price `unit` in that currency.
+    pub(crate) fn has_feeds(&self, unit: &str, currency: Currency) -> bool {
+        let feeds = || self.settings.networks.iter().flat_map(|network| network.feeds.iter());
+        [unit, currency.code()]
+            .iter()
+            .all(|unit| *unit == Currency::Usd.code() || feeds().any(|feed| feed.unit == *unit))
+    }
+
     pub(crate) async fn value(
         &self,
         network: &NetworkId,

@@ -9,7 +9,6 @@ use purser_domain::{
     sha256,
     time::{DAY, MINUTE, Timestamp},
 };
-
 use url::Url;
 
 use super::{Client, OAuthError, check_resource, clients::not_registered, redirects};

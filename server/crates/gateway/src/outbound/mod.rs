@@ -4,14 +4,15 @@ mod client;
 mod guard;
 mod service;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use client::GuardedClient;
 pub use guard::PrivateAccess;
 pub(crate) use guard::is_loopback;
-use http::{HeaderMap, Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode, header::RETRY_AFTER};
+use purser_domain::time::Timestamp;
 pub(crate) use service::ServiceCall;
 use url::Url;
 
@@ -45,6 +46,18 @@ pub struct Incoming {
     pub is_truncated: bool,
     /// The connection broke partway through the body.
     pub is_interrupted: bool,
+}
+
+impl Incoming {
+    /// The header holds either seconds or a date.
+    pub(crate) fn retry_after(&self, now: Timestamp) -> Option<Duration> {
+        let text = self.headers.get(RETRY_AFTER)?.to_str().ok()?;
+        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(now.seconds());
+        text.parse()
+            .ok()
+            .map(Duration::from_secs)
+            .or_else(|| httpdate::parse_http_date(text).ok()?.duration_since(now).ok())
+    }
 }
 
 /// Each reads as the rest of a sentence about the other party.

@@ -98,9 +98,7 @@ impl Call {
             .optional::<Vec<u8>>(&core.db)
             .await?;
         let Private { headers, body } = match sealed {
-            Some(sealed) => {
-                serde_json::from_slice(&core.vault.unseal(&format!("call {}", ask.id), &sealed)?)?
-            }
+            Some(sealed) => core.vault.unseal_json(&format!("call {}", ask.id), &sealed)?,
             None => Private::default(),
         };
         let call = Self::new(url, Some(method), headers, body)?.in_escrow(*escrow);
@@ -116,7 +114,7 @@ impl Call {
         if self.private == Private::default() {
             return Ok(None);
         }
-        vault.seal(&format!("call {request}"), &serde_json::to_vec(&self.private)?).map(Some)
+        vault.seal_json(&format!("call {request}"), &self.private).map(Some)
     }
 
     pub(super) fn purpose(&self, vault: &Vault) -> Result<Purpose> {

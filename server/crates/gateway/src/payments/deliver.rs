@@ -3,8 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderValue, Method, StatusCode, header};
-
-use base64::{Engine, prelude::BASE64_STANDARD};
 use purser_domain::{
     ids::HolderId,
     reason::Code,
@@ -16,7 +14,7 @@ use url::Url;
 
 use super::{
     Call, Report, Response,
-    follow::{has_failed, next_poll, wait_after},
+    follow::{Progress, progress, wait_after},
     quote::read_challenge,
 };
 use crate::{
@@ -35,6 +33,8 @@ const TRANSIENT: [StatusCode; 4] = [
 ];
 
 const POLL_RETRY_SECONDS: u64 = 10;
+const ELSEWHERE: &str = "The seller points to another site for the content, which Purser does not follow. The link is in its response.";
+const JOB_FAILED: &str = "The seller accepted the payment, and then said that its job had failed.";
 
 fn poll_context(request: &Request) -> String {
     format!("poll {}", request.id())
@@ -66,7 +66,7 @@ pub(super) async fn deliver(
         // A poll changes nothing, so it is worth repeating for as long as the seller is given.
         (SellerAnswer::Lost(_), Some(following)) => {
             let after = sent.as_ref().map_or(Duration::from_secs(POLL_RETRY_SECONDS), |answer| {
-                wait_after(answer, POLL_RETRY_SECONDS)
+                wait_after(answer, core.clock.outside_now(), POLL_RETRY_SECONDS)
             });
             SellerAnswer::Accepted { sealed_url: following.sealed_url.clone(), after }
         }
@@ -117,7 +117,7 @@ fn is_settlement_pending(answer: &Incoming) -> bool {
     let headers =
         ["payment-response", x402::REQUIRED_HEADER].into_iter().flat_map(|name| answer.headers.get(name));
     let mut said = headers
-        .flat_map(|header| BASE64_STANDARD.decode(header))
+        .flat_map(|header| x402::decode_header(header.as_bytes()))
         .flat_map(|json| serde_json::from_slice::<Value>(&json));
     said.any(|said| {
         ["errorReason", "error"]
@@ -142,18 +142,29 @@ fn judge(
         Ok(answer) => answer,
         Err(error) => return Ok(lost(error)),
     };
-    Ok(match next_poll(answer, asked, is_poll) {
-        Some((url, after)) if url.origin() == asked.origin() && url.username().is_empty() => {
-            SellerAnswer::Accepted { sealed_url: core.vault.seal(&poll_context(request), url.as_str().as_bytes())?.into(), after }
+    Ok(match progress(answer, asked, is_poll) {
+        Progress::Unfinished(url) if url.origin() == asked.origin() && url.username().is_empty() => {
+            let after = wait_after(answer, core.clock.outside_now(), if is_poll { 2 } else { 1 });
+            SellerAnswer::Accepted {
+                sealed_url: core.vault.seal(&poll_context(request), url.as_str().as_bytes())?.into(),
+                after,
+            }
         }
-        Some(_) => SellerAnswer::Refused(Code::SellerError.because("The seller points to another site for the content, which Purser does not follow. The link is in its response.")),
-        None if is_poll && answer.status.is_success() && has_failed(answer) => SellerAnswer::Refused(Code::SellerError.because("The seller accepted the payment, and then said that its job had failed.")),
-        None if answer.status.is_success() => SellerAnswer::Delivered(sha256(&answer.body)),
-        None => {
+        Progress::Unfinished(_) => SellerAnswer::Refused(Code::SellerError.because(ELSEWHERE)),
+        Progress::Failed => SellerAnswer::Refused(Code::SellerError.because(JOB_FAILED)),
+        Progress::Over if answer.status.is_success() => SellerAnswer::Delivered(sha256(&answer.body)),
+        Progress::Over => {
             let words = read_challenge(core, answer).ok().and_then(|challenge| challenge.error);
             let words = words.map(|words| format!(" (“{words}”)")).unwrap_or_default();
-            let reason = Code::SellerError.because(format!("{when}, the seller answered {}{words}.", answer.status.as_u16()));
-if is_settlement_pending(answer) { SellerAnswer::Pending } else if TRANSIENT.contains(&answer.status) || (is_poll && answer.status.is_server_error()) { SellerAnswer::Lost(reason) } else { SellerAnswer::Refused(reason) }
+            let reason = Code::SellerError
+                .because(format!("{when}, the seller answered {}{words}.", answer.status.as_u16()));
+            if is_settlement_pending(answer) {
+                SellerAnswer::Pending
+            } else if TRANSIENT.contains(&answer.status) || (is_poll && answer.status.is_server_error()) {
+                SellerAnswer::Lost(reason)
+            } else {
+                SellerAnswer::Refused(reason)
+            }
         }
     })
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::{StatusCode, header};
+use purser_domain::time::Timestamp;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -29,31 +30,39 @@ fn has_status(body: &Map<String, Value>, words: &[&str]) -> bool {
     field(body, &["status", "state"]).is_some_and(|status| words.contains(&letters(status).as_str()))
 }
 
-/// Whether the answer to a poll says that nothing will be granted.
-pub(super) fn has_failed(answer: &Incoming) -> bool {
-    has_status(&serde_json::from_slice(&answer.body).unwrap_or_default(), &FAILED)
+pub(super) enum Progress {
+    /// Ask at this address.
+    Unfinished(Url),
+    /// The answer to a poll says that nothing will be granted.
+    Failed,
+    /// The answer stands as it is.
+    Over,
 }
 
-/// Where the seller says to ask next, and when. `asked` is what this answers; `is_poll` says that was a poll.
-pub(super) fn next_poll(answer: &Incoming, asked: &Url, is_poll: bool) -> Option<(Url, Duration)> {
+/// `asked` is what this answers; `is_poll` says that was a poll.
+pub(super) fn progress(answer: &Incoming, asked: &Url, is_poll: bool) -> Progress {
     let is_redirect = matches!(answer.status, StatusCode::FOUND | StatusCode::SEE_OTHER);
-    if !(is_redirect || answer.status == StatusCode::ACCEPTED || (is_poll && answer.status == StatusCode::OK))
-    {
-        return None;
+    let is_accepted = is_redirect || answer.status == StatusCode::ACCEPTED;
+    let is_status = is_poll && answer.status.is_success();
+    if !is_accepted && !is_status {
+        return Progress::Over;
     }
     let body = serde_json::from_slice(&answer.body).unwrap_or_default();
-    if answer.status == StatusCode::OK && !has_status(&body, &UNFINISHED) {
-        return None;
-    }
-    let header = |name| answer.headers.get(name).and_then(|value| value.to_str().ok());
-    let url = match header(header::LOCATION).or_else(|| field(&body, &LINK_FIELDS)) {
-        Some(link) => asked.join(link).ok()?,
-        None => (is_poll && !is_redirect).then(|| asked.clone())?,
+    let link = answer.headers.get(header::LOCATION).and_then(|value| value.to_str().ok());
+    let next = match link.or_else(|| field(&body, &LINK_FIELDS)) {
+        Some(link) => asked.join(link).ok(),
+        None => is_status.then(|| asked.clone()),
     };
-    Some((url, wait_after(answer, if is_poll { 2 } else { 1 })))
+    match next {
+        Some(url) if is_accepted || has_status(&body, &UNFINISHED) => Progress::Unfinished(url),
+        _ if is_status && has_status(&body, &FAILED) => Progress::Failed,
+        _ => Progress::Over,
+    }
 }
 
-pub(super) fn wait_after(answer: &Incoming, default_seconds: u64) -> Duration {
-    let seconds = answer.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    Duration::from_secs(seconds.unwrap_or(default_seconds)).clamp(POLL_BOUNDS.0, POLL_BOUNDS.1)
+pub(super) fn wait_after(answer: &Incoming, now: Timestamp, default_seconds: u64) -> Duration {
+    answer
+        .retry_after(now)
+        .unwrap_or(Duration::from_secs(default_seconds))
+        .clamp(POLL_BOUNDS.0, POLL_BOUNDS.1)
 }

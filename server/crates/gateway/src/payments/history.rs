@@ -18,8 +18,6 @@ use crate::{
 };
 
 const MAX_PAGE: usize = 100;
-/// Sorts after every request id.
-const NEWEST: &str = "req_g";
 
 #[derive(Clone, Debug)]
 pub struct Page<T> {
@@ -36,7 +34,8 @@ pub struct Listed {
 }
 
 pub(super) fn start(cursor: Option<&str>) -> Result<RequestId> {
-    let cursor = RequestId::from(cursor.filter(|cursor| !cursor.trim().is_empty()).unwrap_or(NEWEST));
+    let cursor =
+        cursor.filter(|cursor| !cursor.trim().is_empty()).map_or_else(RequestId::last, RequestId::from);
     cursor
         .as_str()
         .starts_with("req_")

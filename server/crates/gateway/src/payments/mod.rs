@@ -22,6 +22,7 @@ pub(crate) use familiarity::imitations;
 pub use familiarity::{Imitation, PaidBefore};
 pub use history::{Listed, Page};
 pub use inspect::{InspectedOffer, Inspection};
+pub(crate) use pay::usable_key;
 pub use pay::{Paid, Purchase};
 pub use quote::Source;
 pub(crate) use quote::{Probed, probe};

@@ -44,12 +44,13 @@ pub enum Paid {
     Free(Response),
 }
 
+/// `None` unless it is 1 to 255 bytes of printable text.
+pub(crate) fn usable_key(key: &str) -> Option<&str> {
+    Some(key.trim()).filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()) && !key.contains(char::is_control))
+}
+
 pub(super) fn check_key(key: &str) -> Result<&str> {
-    let key = key.trim();
-    if key.is_empty() || key.len() > MAX_KEY_BYTES || key.contains(char::is_control) {
-        return Err(Error::invalid("idempotencyKey must be 1 to 255 bytes of printable text."));
-    }
-    Ok(key)
+    usable_key(key).ok_or_else(|| Error::invalid("idempotencyKey must be 1 to 255 bytes of printable text."))
 }
 
 impl AgentHandle {

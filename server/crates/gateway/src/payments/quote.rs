@@ -159,8 +159,9 @@ impl Buyer<'_> {
             if earlier.iter().filter(|other| other.terms.transfer.payer.evm().is_none()).count()
                 >= MOST_DRAFTS
             {
-                let passed_over = Code::InvalidOffer
-                    .because("Only a seller's first four offers on Solana and Cardano are considered.");
+                let passed_over = Code::InvalidOffer.because(
+                    "Only the first four offers on Solana and Cardano that suit the call are considered.",
+                );
                 let unsigned = Candidate::read(self.core, &self.agent.holder, transfer, None, false).await?;
                 return Ok(Candidate { sight: Err(passed_over), ..unsigned });
             }

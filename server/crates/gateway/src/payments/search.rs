@@ -5,10 +5,8 @@ use purser_domain::{
     money::Currency,
     reason::Code,
     request::{Delivery, Request, Status},
-    terms::Purpose,
     time::Timestamp,
 };
-use serde::Deserialize;
 
 use super::{
     Listed, Page,
@@ -20,8 +18,7 @@ use crate::{HolderHandle, Result, db::sql};
 const MOST_READ: usize = 2000;
 const READ_AT_A_TIME: usize = 250;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Paid,
     Open,
@@ -60,7 +57,7 @@ pub struct Filter {
 
 fn text_of(Listed { request, agent_name }: &Listed, currency: Currency) -> String {
     let (ask, transfer) = (&request.ask, request.payment().map(|(transfer, _)| transfer));
-    let url = if let Purpose::X402 { url, .. } = &ask.purpose { Some(url.as_str()) } else { None };
+    let url = ask.purpose.url();
     let merchant = ask.purpose.sale().map(|sale| sale.merchant_name.as_str());
     let figures = transfer
         .map(|transfer| format!("{} {} {}", request.price(currency), transfer.amount, transfer.payee));
@@ -92,9 +89,9 @@ impl HolderHandle {
     /// Newest first. A short page, even an empty one, may still have a next.
     pub async fn search(&self, filter: &Filter, limit: usize, cursor: Option<&str>) -> Result<Page<Listed>> {
         // An id begins with its time.
-        let first_at = |instant| RequestId::new(instant, [0; 8]);
-        let (from, mut items) = (first_at(filter.from.unwrap_or_default()), Vec::new());
-        let mut before = start(cursor)?.min(first_at(filter.until.unwrap_or(Timestamp::NEVER)));
+
+        let (from, mut items) = (RequestId::first_at(filter.from.unwrap_or_default()), Vec::new());
+        let mut before = start(cursor)?.min(RequestId::first_at(filter.until.unwrap_or(Timestamp::NEVER)));
         let mut count = limit + 1;
         for _ in 0..=MOST_READ / READ_AT_A_TIME {
             let query = match &filter.agent {

@@ -1,8 +1,8 @@
 //! The ways to reach a device, and what each service's answers mean.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use http::{StatusCode, header::RETRY_AFTER};
+use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use web_push::SubscriptionInfo;
 
@@ -79,20 +79,13 @@ impl Channel {
             (Ok(answer), ..) => {
                 let problem = format!("answered {}", answer.status.as_u16());
                 match answer.status == StatusCode::TOO_MANY_REQUESTS || answer.status.is_server_error() {
-                    true => Handover::Later(problem, retry_after(core, &answer).unwrap_or_default()),
+                    true => Handover::Later(
+                        problem,
+                        answer.retry_after(core.clock.outside_now()).unwrap_or_default(),
+                    ),
                     false => Handover::Refused(problem),
                 }
             }
         }
     }
-}
-
-/// The header holds either seconds or a date.
-fn retry_after(core: &Core, answer: &Incoming) -> Option<Duration> {
-    let text = answer.headers.get(RETRY_AFTER)?.to_str().ok()?;
-    let now = SystemTime::UNIX_EPOCH + Duration::from_secs(core.clock.outside_now().seconds());
-    text.parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(|| httpdate::parse_http_date(text).ok()?.duration_since(now).ok())
 }

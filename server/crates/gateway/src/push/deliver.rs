@@ -23,7 +23,10 @@ pub(crate) async fn queue(
     if messages.is_empty() {
         return Ok(false);
     }
-    let query = sql!("SELECT id FROM devices WHERE holder_id = $1 AND sealed_channel IS NOT NULL", holder);
+    let query = sql!(
+        "SELECT id FROM devices WHERE holder_id = $1 AND sealed_channel IS NOT NULL AND is_dormant = 0",
+        holder
+    );
     let devices = query.all::<DeviceId>(&mut *tx).await?;
     queue_to(tx, holder, &devices, messages, at).await.map(|()| !devices.is_empty())
 }

@@ -50,12 +50,11 @@ fn address_hash(core: &Core, channel: &Channel) -> B256 {
 
 pub(super) async fn channel(core: &Core, holder: &HolderId, device: &DeviceId) -> Result<Option<Channel>> {
     let query = sql!(
-        "SELECT sealed_channel FROM devices WHERE holder_id = $1 AND id = $2 AND sealed_channel IS NOT NULL",
+        "SELECT sealed_channel FROM devices WHERE holder_id = $1 AND id = $2 AND sealed_channel IS NOT NULL AND is_dormant = 0",
         holder,
         device
     );
-    let unseal =
-        |sealed: Vec<u8>| Ok(serde_json::from_slice(&core.vault.unseal(&context(holder), &sealed)?)?);
+    let unseal = |sealed: Vec<u8>| core.vault.unseal_json(&context(holder), &sealed);
     query.optional(&core.db).await?.map(unseal).transpose()
 }
 
@@ -73,9 +72,9 @@ pub(super) async fn add(core: &Core, lock: &mut Locked, channel: &Channel, name:
     let (holder, fresh) = (lock.holder.id.clone(), DeviceId::new(lock.now, core.entropy.bytes()));
     let device: DeviceId = sql!(
         "INSERT INTO devices (id, holder_id, kind, address_hash, sealed_channel, name, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
-         ON CONFLICT (holder_id, address_hash) DO UPDATE SET sealed_channel = excluded.sealed_channel, problem = NULL RETURNING id",
+         ON CONFLICT (holder_id, address_hash) DO UPDATE SET sealed_channel = excluded.sealed_channel, problem = NULL, is_dormant = 0 RETURNING id",
         &fresh, &holder, serde_json::to_string(&channel.kind())?, address_hash(core, channel),
-        core.vault.seal(&context(&holder), &serde_json::to_vec(channel)?)?, sanitize::line(name, 60), lock.now
+        core.vault.seal_json(&context(&holder), channel)?, sanitize::line(name, 60), lock.now
     ).one(&mut lock.tx).await?;
     if sql!("SELECT COUNT(*) FROM devices WHERE holder_id = $1", &holder).one::<u64>(&mut lock.tx).await?
         > MAX_DEVICES
@@ -116,11 +115,11 @@ pub(super) async fn renew(
         lock.record(&Event::DeviceRemoved { device: &twin })?;
     }
     let update = sql!(
-        "UPDATE devices SET address_hash = $3, sealed_channel = $4, problem = NULL WHERE holder_id = $1 AND id = $2 AND kind = $5",
+        "UPDATE devices SET address_hash = $3, sealed_channel = $4, problem = NULL, is_dormant = 0 WHERE holder_id = $1 AND id = $2 AND kind = $5",
         holder,
         device,
         address,
-        core.vault.seal(&context(holder), &serde_json::to_vec(current)?)?,
+        core.vault.seal_json(&context(holder), current)?,
         serde_json::to_string(&current.kind())?
     );
     if update.execute(&mut lock.tx).await? == 0 {
@@ -228,8 +227,15 @@ impl HolderHandle {
     }
 
     pub async fn send_test(&self, device: &DeviceId) -> Result<()> {
-        channel(&self.core, &self.holder.id, device).await?.ok_or(Error::NotFound("device"))?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        let wake = sql!(
+            "UPDATE devices SET is_dormant = 0 WHERE holder_id = $1 AND id = $2 AND sealed_channel IS NOT NULL",
+            &self.holder.id,
+            device
+        );
+        if wake.execute(&mut lock.tx).await? == 0 {
+            return Err(Error::NotFound("device"));
+        }
         queue_to(&mut lock.tx, &self.holder.id, std::slice::from_ref(device), &[Message::Test], lock.now)
             .await?;
         commit(&self.core, lock).await

@@ -58,7 +58,7 @@ impl Visitor {
         Link::spend(&mut lock.tx, code).await?;
         let name = sanitize::name(name, 60).unwrap_or_else(|| "Native app".into());
         let device = devices::add(core, &mut lock, &channel, &name).await?;
-        let renewal_key = tickets::seal(core, RENEWAL, &Ticket { device: device.clone(), request: None })?;
+        let renewal_key = core.vault.seal_text(RENEWAL, &Ticket { device: device.clone(), request: None })?;
         devices::commit(core, lock).await.map(|()| Paired { device_id: device, renewal_key })
     }
 

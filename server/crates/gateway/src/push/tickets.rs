@@ -13,23 +13,19 @@ use crate::{
 
 const SPENT: Error = Error::Denied("This device no longer gets notifications from here.");
 
+/// Sealed rather than stored, so that sending a push writes nothing first.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ticket {
     pub device: DeviceId,
     pub request: Option<RequestId>,
 }
 
-/// Sealed rather than stored, so that sending a push writes nothing first.
-pub(super) fn seal(core: &Core, context: &str, contents: &impl Serialize) -> Result<String> {
-    Ok(hex::encode(core.vault.seal(context, &serde_json::to_vec(contents)?)?))
-}
-
 /// It works for as long as its device is listed.
 pub(super) async fn open(core: &Core, context: &str, sealed: &str) -> Result<(HolderId, Ticket)> {
-    let contents = hex::decode(sealed.trim()).ok().and_then(|sealed| core.vault.try_unseal(context, &sealed));
-    let ticket: Ticket = serde_json::from_slice(&contents.ok_or(SPENT)?)?;
-    let holder =
-        sql!("SELECT holder_id FROM devices WHERE id = $1", &ticket.device).optional(&core.db).await?;
+    let ticket: Ticket = core.vault.unseal_text(context, sealed).ok_or(SPENT)?;
+    let holder = sql!("SELECT holder_id FROM devices WHERE id = $1 AND is_dormant = 0", &ticket.device)
+        .optional(&core.db)
+        .await?;
     Ok((holder.ok_or(SPENT)?, ticket))
 }
 
@@ -37,7 +33,7 @@ impl Ticket {
     const CONTEXT: &str = "push ticket";
 
     pub fn sign(&self, core: &Core) -> Result<String> {
-        seal(core, Self::CONTEXT, self)
+        core.vault.seal_text(Self::CONTEXT, self)
     }
 }
 

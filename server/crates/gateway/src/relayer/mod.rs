@@ -58,7 +58,7 @@ impl Relayer {
 }
 
 pub(crate) fn topic(network: &NetworkId) -> String {
-    format!("relay {network}")
+    format!("relay:{network}")
 }
 
 /// One look at one network.

@@ -1,6 +1,8 @@
 //! Restoring a backup. It knows nothing of what came after it, so it trusts no credential, and asks the chains.
 
+mod found;
 mod reckon;
+mod wallets;
 
 use std::time::Duration;
 
@@ -9,7 +11,7 @@ use purser_domain::{
     ids::HolderId,
     network::Family,
     policy::{Controls, Restored},
-    time::MINUTE,
+    time::{DAY, MINUTE},
 };
 
 use crate::{
@@ -20,7 +22,7 @@ use crate::{
 };
 
 /// Any of these may have been revoked since the backup.
-const CREDENTIALS: [&str; 9] = [
+const CREDENTIALS: [&str; 11] = [
     "DELETE FROM sessions",
     "DELETE FROM passkeys",
     "DELETE FROM tokens",
@@ -30,6 +32,9 @@ const CREDENTIALS: [&str; 9] = [
     "DELETE FROM links",
     "DELETE FROM challenges",
     "UPDATE holders SET subject = NULL",
+    "UPDATE merchants SET sealed_webhook = NULL",
+    "UPDATE devices SET is_dormant = 1, problem = 'The restore paused it. If it is not yours, remove it.'
+     WHERE sealed_channel IS NOT NULL",
 ];
 
 impl Operator {
@@ -45,7 +50,8 @@ impl Operator {
         let has_solana = settings.networks.iter().any(|network| network.family == Family::Solana);
         let life = Duration::from_secs(settings.ceilings.deadline_seconds.into())
             .max(MINUTE * 2 * u32::from(has_solana));
-        let restored = Restored { backed_up_at, quiet_at: self.now() + life };
+        let restored =
+            Restored { backed_up_at, open_since: backed_up_at - DAY * 2, quiet_at: self.now() + life };
         for statement in CREDENTIALS {
             core.db.write(sql!(statement)).await?;
         }
@@ -58,11 +64,19 @@ impl Operator {
     async fn stop_everything(&self, holder: &HolderId, restored: Restored) -> Result<()> {
         let mut lock = Locked::take(&self.core, holder).await?;
         // A backup of a server that was itself still catching up has that much more to find.
-        let backed_up_at =
-            lock.holder.controls.restored.map_or(restored.backed_up_at, |earlier| earlier.backed_up_at);
+        let Restored { backed_up_at, open_since, .. } = lock.holder.controls.restored.unwrap_or(restored);
+        let oldest_open = sql!(
+            "SELECT document FROM requests WHERE id = (SELECT MIN(request_id) FROM (
+                SELECT request_id FROM watches WHERE holder_id = $1
+                UNION ALL SELECT request_id FROM transactions WHERE holder_id = $1
+                UNION ALL SELECT request_id FROM expiring WHERE holder_id = $1) AS watched)",
+            holder
+        );
+        let oldest_open = requests::select(oldest_open, &mut lock.tx).await?;
+        let open_since = oldest_open.iter().map(|request| request.ask.created_at).fold(open_since, Ord::min);
         let controls = Controls {
             frozen: true,
-            restored: Some(Restored { backed_up_at, ..restored }),
+            restored: Some(Restored { backed_up_at, open_since, ..restored }),
             ..lock.holder.controls
         };
         store_controls(&mut lock.tx, holder, &controls).await?;

@@ -9,7 +9,7 @@ mod planner;
 
 pub(crate) use drive::drive;
 pub use funding::{FundingPlan, Way};
-pub use orders::{Exchange, Exchanging};
+pub use orders::Exchange;
 pub(crate) use planner::MINT_GAS;
 use purser_domain::reason::Reason;
 

@@ -1,7 +1,5 @@
 //! An agent asks for a swap or a bridge.
 
-use std::time::Duration;
-
 use purser_domain::{
     catalogue,
     reason::Code,
@@ -13,25 +11,14 @@ use super::planner::{Planner, Size};
 use crate::{
     AgentHandle, Error, Result,
     ledger::{Candidate, Opening, Quote},
-    payments::{Report, Source},
-    transfers::{asset_called, positive_amount},
+    payments::Report,
+    transfers::{Instruction, asset_called, positive_amount},
 };
 
 /// As it was typed.
 pub enum Exchange {
     Swap { from: String, to: String, slippage_bps: Option<u32> },
     Bridge { to_network: String },
-}
-
-pub struct Exchanging {
-    pub exchange: Exchange,
-    pub amount: String,
-    pub source: Source,
-    pub key: String,
-    pub reason: Option<String>,
-    /// Do it again even if an identical one is under way.
-    pub repeat: bool,
-    pub wait: Duration,
 }
 
 impl AgentHandle {
@@ -44,11 +31,11 @@ impl AgentHandle {
         })
     }
 
-    pub async fn exchange(&self, order: Exchanging) -> Result<Report> {
+    pub async fn exchange(&self, exchange: Exchange, amount: &str, how: Instruction) -> Result<Report> {
         let (core, holder) = (&self.core, &self.agent.holder);
-        let mut planner = self.planner(order.source.wallet.as_deref()).await?;
-        let network = self.network_to_send_on(order.source.network.as_deref())?;
-        let (from, to, far_side, asked_bps) = match &order.exchange {
+        let mut planner = self.planner(how.source.wallet.as_deref()).await?;
+        let network = self.network_to_send_on(how.source.network.as_deref())?;
+        let (from, to, far_side, asked_bps) = match &exchange {
             Exchange::Swap { from, to, slippage_bps } => {
                 (asset_called(from, network)?, Some(asset_called(to, network)?), network, *slippage_bps)
             }
@@ -67,7 +54,7 @@ impl AgentHandle {
                 "network and toNetwork are the same."
             }));
         }
-        let amount = positive_amount(&order.amount, from)?;
+        let amount = positive_amount(amount, from)?;
         let asked = (
             planner.wallet.owner(network).wallet,
             &network.id,
@@ -77,14 +64,14 @@ impl AgentHandle {
         );
         let digest = core.vault.digest("exchange", &serde_json::to_vec(&asked)?);
         let purpose = if to.is_some() { Purpose::Swap { digest } } else { Purpose::Bridge { digest } };
-        let ask = self.ask(purpose, &order.key, order.reason.as_deref())?;
+        let ask = self.ask(purpose, &how.key, how.reason.as_deref())?;
         let opening = Opening::new(
             ask,
             core.vault.digest("arguments", &serde_json::to_vec(&(digest, asked_bps))?),
-            order.repeat,
+            how.repeat,
         );
         if let Some(earlier) = core.precedent(&holder.id, &opening).await? {
-            return self.follow(earlier, order.wait).await;
+            return self.follow(earlier, how.wait).await;
         }
 
         let most_bps = planner.slippage_bps;
@@ -112,7 +99,7 @@ impl AgentHandle {
                 Err(reason) => Quote { candidates: Vec::new(), unpayable: vec![reason.clone()], is_fresh },
             })
         };
-        self.follow(core.open(&holder.id, opening, quote).await?.into_request()?, order.wait).await
+        self.follow(core.open(&holder.id, opening, quote).await?.into_request()?, how.wait).await
     }
 }
 

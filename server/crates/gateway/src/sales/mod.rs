@@ -3,6 +3,7 @@
 mod confirm;
 mod create;
 mod facilitator;
+mod observe;
 mod read;
 mod refund;
 mod replay;
@@ -10,8 +11,8 @@ mod tills;
 pub mod wire;
 
 pub use create::NewSale;
-pub(crate) use facilitator::observe;
 pub use facilitator::{Settlement, Supported};
+pub(crate) use observe::observe;
 pub use read::{Cursor, SalePage};
 pub(crate) use replay::Replay;
 pub(crate) use tills::{Errand, Tills, Wanted};

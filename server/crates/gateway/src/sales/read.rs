@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use purser_domain::{
     ids::{MerchantId, SaleId},
-    money::Amount,
-    money::Units,
+    money::{Amount, Units},
     sale::{Sale, SaleState},
     time::{DAY, Timestamp},
 };
@@ -19,7 +18,7 @@ use crate::{
 
 /// Short of the minute that callers are told to allow.
 const CHAIN_WAIT: Duration = Duration::from_secs(55);
-/// Another node's change rings no bell here.
+/// In case a wake-up from another node is lost.
 const POLL_EVERY: Duration = Duration::from_secs(1);
 const TAKINGS_DAYS: u32 = 30;
 
@@ -52,10 +51,9 @@ impl MerchantHandle {
         const NEWER: &str =
             "SELECT document FROM sales WHERE merchant_id = $1 AND id > $2 ORDER BY id LIMIT $3";
         let (text, from) = match cursor {
-            // It sorts after every id.
-            Cursor::Newest => (OLDER, "pi_g"),
-            Cursor::OlderThan(id) => (OLDER, id.as_str()),
-            Cursor::NewerThan(id) => (NEWER, id.as_str()),
+            Cursor::Newest => (OLDER, &SaleId::last()),
+            Cursor::OlderThan(id) => (OLDER, id),
+            Cursor::NewerThan(id) => (NEWER, id),
         };
         let rows = sql!(text, self.merchant.id, from, limit as u64 + 1).all(&self.core.db).await?;
         let has_more = rows.len() > limit;

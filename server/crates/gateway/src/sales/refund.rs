@@ -2,9 +2,9 @@
 
 use http::StatusCode;
 use purser_domain::{
-    ids::{RequestId, SaleId},
+    ids::{HolderId, RequestId, SaleId},
     money::Units,
-    request::{Ask, Status},
+    request::{Ask, Request, Status},
     sale::Sale,
     terms::{Purpose, Transfer},
 };
@@ -12,8 +12,10 @@ use purser_domain::{
 use super::{Errand, Replay, tills::unexpected_state, wire};
 use crate::{
     Error, MerchantHandle, Result,
+    db::sql,
+    gateway::Core,
     holders::{Holder, Wallet},
-    ledger::{Opening, Outcome},
+    ledger::{Opening, Outcome, requests},
     transfers,
 };
 
@@ -33,6 +35,29 @@ pub(super) fn check_amount(sale: &Sale, units: Units) -> Result<()> {
         _ if units == Units::ZERO => Err(Error::parameter("amount", "A refund must be for more than zero.")),
         _ => Ok(()),
     }
+}
+
+/// A refund made between a backup and its restore is on the books only as money that left for the payer.
+async fn check_unrecorded(core: &Core, owner: &HolderId, sale: &Sale, refund: &Transfer) -> Result<()> {
+    let found = sql!(
+        "SELECT document FROM requests WHERE agent_id IS NULL AND id > $1 AND holder_id = $2 AND fingerprint = $3",
+        &RequestId::first_at(sale.created_at),
+        owner,
+        Purpose::Unrecorded.fingerprint()
+    );
+    let found = requests::select(found, &core.db).await?;
+    let is_alike = |sent: &&Transfer| {
+        Transfer { amount: sent.amount.with_units(refund.amount.units), ..(*sent).clone() } == *refund
+    };
+    let alike = found.iter().filter_map(Request::terms).map(|terms| &terms.transfer).filter(is_alike);
+    if refund.amount.units
+        > alike.fold(sale.refundable(), |left, sent| left.saturating_sub(sent.amount.units))
+    {
+        return Err(unavailable(
+            "This payer was sent money after the backup that this server was restored from, which may have been this refund. If more is owed, withdraw it to them.",
+        ));
+    }
+    Ok(())
 }
 
 impl MerchantHandle {
@@ -75,6 +100,7 @@ impl MerchantHandle {
             payee: payment.payer,
             amount: sale.amount.with_units(units),
         };
+        check_unrecorded(core, &owner.id, &sale, &transfer).await?;
         let (now, purpose) = (self.now(), Purpose::Refund { sale: self.merchant.reference(sale.id.clone()) });
         let id = RequestId::new(now, core.entropy.bytes());
         let ask = Ask {

@@ -7,9 +7,8 @@ use serde::Serialize;
 use crate::{
     Error, Result,
     db::{Conn, sql},
+    payments::usable_key,
 };
-
-const MAX_KEY_BYTES: usize = 255;
 
 #[derive(Clone)]
 pub(crate) struct Replay {
@@ -19,12 +18,11 @@ pub(crate) struct Replay {
 
 impl Replay {
     pub fn new(merchant: MerchantId, key: &str, call: &impl Serialize) -> Result<Self> {
-        let key = key.trim();
-        if key.is_empty() || key.len() > MAX_KEY_BYTES || key.contains(char::is_control) {
+        let Some(key) = usable_key(key) else {
             let message =
                 "Send an Idempotency-Key header of 1 to 255 characters, such as your own id for this sale.";
             return Err(Error::coded(StatusCode::BAD_REQUEST, "idempotency_key_required", message));
-        }
+        };
         Self::named(format!("{merchant}:{key}"), call)
     }
 

@@ -1,6 +1,6 @@
 //! Encryption under a key that the database alone does not give away.
 
-use std::{str::FromStr, sync::Arc};
+use std::{collections::BTreeSet, str::FromStr, sync::Arc};
 
 use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
@@ -8,6 +8,7 @@ use chacha20poly1305::{
 };
 use hmac::{Hmac, Mac};
 use purser_domain::B256;
+use serde::{Serialize, de::DeserializeOwned};
 use sha2::Sha256;
 use zeroize::Zeroizing;
 
@@ -18,6 +19,8 @@ use crate::{
 };
 
 const NONCE_BYTES: usize = 24;
+/// A random key has about 30.
+const LEAST_DISTINCT_BYTES: usize = 12;
 const INSTANCE_KEY: &str = "instance key";
 
 /// Kept outside the database. Without it the wallets cannot be opened.
@@ -47,9 +50,14 @@ impl FromStr for MasterKey {
             .split(|letter: char| letter.is_whitespace() || letter == ',' || letter == '\u{feff}')
             .filter(|word| !word.is_empty());
         let keys: Option<Vec<[u8; 32]>> = words.map(|word| hex::FromHex::from_hex(word).ok()).collect();
-        keys.filter(|keys| !keys.is_empty())
-            .map(|keys| Self(Zeroizing::new(keys)))
-            .ok_or("a master key is 64 hexadecimal digits")
+        let keys = Zeroizing::new(keys.unwrap_or_default());
+        match keys.first() {
+            None => Err("a master key is 64 hexadecimal digits"),
+            Some(key) if key.iter().collect::<BTreeSet<_>>().len() < LEAST_DISTINCT_BYTES => {
+                Err("that master key is not random; make one with: openssl rand -hex 32")
+            }
+            Some(_) => Ok(Self(keys)),
+        }
     }
 }
 
@@ -101,9 +109,26 @@ impl Vault {
             .ok_or_else(|| Error::internal(format!("{context} could not be decrypted")))
     }
 
-    pub fn try_unseal(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+    fn try_unseal(&self, context: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (msg, nonce) = sealed.split_last_chunk::<NONCE_BYTES>()?;
         self.cipher.decrypt(nonce.into(), Payload { msg, aad: context.as_bytes() }).ok()
+    }
+
+    pub fn seal_json(&self, context: &str, value: &impl Serialize) -> Result<Vec<u8>> {
+        self.seal(context, &serde_json::to_vec(value)?)
+    }
+
+    pub fn unseal_json<T: DeserializeOwned>(&self, context: &str, sealed: &[u8]) -> Result<T> {
+        Ok(serde_json::from_slice(&self.unseal(context, sealed)?)?)
+    }
+
+    /// For a browser or a device to hold and bring back.
+    pub fn seal_text(&self, context: &str, value: &impl Serialize) -> Result<String> {
+        self.seal_json(context, value).map(hex::encode)
+    }
+
+    pub fn unseal_text<T: DeserializeOwned>(&self, context: &str, text: &str) -> Option<T> {
+        serde_json::from_slice(&self.try_unseal(context, &hex::decode(text.trim()).ok()?)?).ok()
     }
 
     /// A keyed hash: it can be compared, but its input cannot be guessed from it.

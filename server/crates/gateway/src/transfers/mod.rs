@@ -10,6 +10,5 @@ mod withdraw;
 pub(crate) use drive::{drive, transact};
 pub(crate) use expiring::{Drafting, broadcast};
 pub use order::Order;
-pub(crate) use order::{asset_called, positive_amount};
-pub(crate) use order::{quote, recipient};
-pub use send::Sending;
+pub(crate) use order::{asset_called, positive_amount, quote, recipient};
+pub use send::Instruction;

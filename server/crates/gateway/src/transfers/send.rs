@@ -11,26 +11,26 @@ use crate::{
     payments::{Lookup, Report, Source},
 };
 
-pub struct Sending {
-    pub order: Order,
+/// What goes with a send, a swap or a bridge.
+pub struct Instruction {
     pub source: Source,
     pub key: String,
     pub reason: Option<String>,
-    /// Send again even if an identical transfer is under way.
+    /// Do it again even if an identical one is under way.
     pub repeat: bool,
     pub wait: Duration,
 }
 
 impl AgentHandle {
-    pub async fn send(&self, sending: Sending) -> Result<Report> {
+    pub async fn send(&self, order: Order, how: Instruction) -> Result<Report> {
         let (core, holder) = (&self.core, &self.agent.holder);
         let wallet =
-            core.open_wallet(&holder.id, &self.wallet_to_pay_from(sending.source.wallet.as_deref())?).await?;
-        let network = self.network_to_send_on(sending.source.network.as_deref())?;
-        let transfer = sending.order.transfer(&wallet.owner(network), network)?;
+            core.open_wallet(&holder.id, &self.wallet_to_pay_from(how.source.wallet.as_deref())?).await?;
+        let network = self.network_to_send_on(how.source.network.as_deref())?;
+        let transfer = order.transfer(&wallet.owner(network), network)?;
         let digest = core.vault.digest("transfer", &serde_json::to_vec(&transfer)?);
-        let ask = self.ask(Purpose::Send { digest }, &sending.key, sending.reason.as_deref())?;
-        let opening = Opening::new(ask.clone(), digest, sending.repeat);
+        let ask = self.ask(Purpose::Send { digest }, &how.key, how.reason.as_deref())?;
+        let opening = Opening::new(ask.clone(), digest, how.repeat);
 
         let outcome = match core.precedent(&holder.id, &opening).await? {
             Some(earlier) => Outcome::Request(Box::new(earlier)),
@@ -49,6 +49,6 @@ impl AgentHandle {
                 .await
                 .map_err(Error::internal)??;
         }
-        self.status(Lookup::Id(request.id().clone()), sending.wait).await
+        self.status(Lookup::Id(request.id().clone()), how.wait).await
     }
 }

@@ -19,10 +19,12 @@ macro_rules! on_both_databases {
 }
 
 mod approvals;
+mod charts;
 mod crashes;
 mod guardrails;
 mod limits;
 mod outbound;
+mod restoring;
 mod retries;
 mod selling;
 mod settlement;

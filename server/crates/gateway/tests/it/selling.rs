@@ -30,7 +30,7 @@ on_both_databases!(
 );
 
 impl World {
-    async fn settle_all(&self) {
+    pub async fn settle_all(&self) {
         self.work().await;
         self.chain.include_waiting();
         self.pass(Duration::from_secs(6)).await;

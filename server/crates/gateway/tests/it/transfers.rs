@@ -5,7 +5,7 @@ use purser_domain::{B256, money::Units, reason::Code, request::Status, time::MIN
 use purser_gateway::{Error, holders::Proof, transfers::Order};
 use serde_json::json;
 
-use crate::world::{Agent, RECIPIENT, Sent, USDC, World, codes, network, sending};
+use crate::world::{Agent, RECIPIENT, Sent, USDC, World, codes, network, order, under};
 
 on_both_databases!(
     concurrent_sends_get_a_nonce_each,
@@ -174,7 +174,7 @@ async fn a_shortfall_names_each_coin(world: World) {
             "The wallet is 0.000034445 ETH short on Base Sepolia for gas. Add funds to it."
         ]
     );
-    let coins = agent.handle.send(sending("0.001", "eth", "coins")).await.unwrap().request;
+    let coins = agent.handle.send(order("0.001", "eth"), under("coins")).await.unwrap().request;
     assert_eq!(
         messages(coins),
         ["The wallet is 0.001011342 ETH short on Base Sepolia, gas included. Add funds to it."]
@@ -192,16 +192,17 @@ async fn a_bad_recipient_is_refused(world: World) {
         ("name.eth", "40 hex"),
         (&world.address.to_string(), "own address"),
     ] {
-        let mut sending = sending("1", "USDC", "key");
-        sending.order.to = to.into();
+        let order = Order { to: to.into(), ..order("1", "USDC") };
         assert!(
-            matches!(agent.handle.send(sending).await, Err(Error::Invalid(message)) if message.contains(cause)),
+            matches!(agent.handle.send(order, under("key")).await, Err(Error::Invalid(message)) if message.contains(cause)),
             "{to}"
         );
     }
-    let mut untidy = sending(" 0,5 usdc", " usdc", "key");
-    untidy.order.to = format!(" {} ", RECIPIENT.to_uppercase());
-    assert_eq!(agent.handle.send(untidy).await.unwrap().request.id(), agent.send("0.5", "key").await.id());
+    let untidy = Order { to: format!(" {} ", RECIPIENT.to_uppercase()), ..order(" 0,5 usdc", " usdc") };
+    assert_eq!(
+        agent.handle.send(untidy, under("key")).await.unwrap().request.id(),
+        agent.send("0.5", "key").await.id()
+    );
 }
 
 async fn a_withdrawal_needs_a_passkey_and_counts_against_nothing(world: World) {

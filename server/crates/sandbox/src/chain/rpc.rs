@@ -181,7 +181,9 @@ fn logs(block: &Block) -> impl Iterator<Item = Log> {
 
 fn matching_logs(ledger: &Ledger, filter: &Filter) -> Vec<Log> {
     let (from, to) = filter.block_option.as_range();
-    let blocks = (height(from.copied(), ledger)..=height(to.copied(), ledger))
-        .map_while(|number| ledger.block(number));
+    let first = if filter.get_block_hash().is_some() { 0 } else { height(from.copied(), ledger) };
+    let blocks = (first..=height(to.copied(), ledger))
+        .map_while(|number| ledger.block(number))
+        .filter(|block| filter.get_block_hash().is_none_or(|hash| hash == block.hash));
     blocks.flat_map(logs).filter(|log| filter.matches(&log.inner)).collect()
 }

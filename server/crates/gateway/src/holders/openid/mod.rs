@@ -83,7 +83,7 @@ fn provider(core: &Core) -> Result<&Provider> {
 
 async fn depart(core: &Core, errand: Errand) -> Result<Departure> {
     let flight = Flight { binding: Binding::new(&*core.entropy), errand, expires_at: core.now() + LIFETIME };
-    let sealed = hex::encode(core.vault.seal(COOKIE, &serde_json::to_vec(&flight)?)?);
+    let sealed = core.vault.seal_text(COOKIE, &flight)?;
     Ok(Departure {
         to: provider(core)?.authorize_url(&flight.binding).await?,
         set_cookie: core.settings.public_url.set_cookie(COOKIE, &sealed, LIFETIME),
@@ -115,9 +115,7 @@ impl Visitor {
 
     pub async fn finish_openid(&self, callback: Callback, caller: &Caller) -> Result<Arrival> {
         let core = &self.core;
-        let unseal = |sealed: String| {
-            serde_json::from_slice(&core.vault.try_unseal(COOKIE, &hex::decode(sealed).ok()?)?).ok()
-        };
+        let unseal = |sealed: String| core.vault.unseal_text(COOKIE, &sealed);
         let flight = core.settings.public_url.read_cookie(COOKIE, &caller.headers).and_then(unseal);
         let is_ours = |flight: &Flight| {
             flight.expires_at > self.now()

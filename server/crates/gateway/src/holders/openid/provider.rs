@@ -23,6 +23,7 @@ use crate::{
     seams::Entropy,
 };
 
+const MAX_TOKEN_AGE: Duration = Duration::from_secs(300);
 const BOUNDS: Bounds = Bounds { time: Duration::from_secs(8), body_bytes: 256 * 1024 };
 
 type Client = CoreClient<
@@ -127,6 +128,10 @@ impl Provider {
         Ok(client.set_redirect_uri(self.callback.clone()))
     }
 
+    pub async fn is_discoverable(&self) -> bool {
+        self.client().await.is_ok()
+    }
+
     pub(super) async fn authorize_url(&self, binding: &Binding) -> Result<Url> {
         let (state, nonce) = (CsrfToken::new(binding.state.clone()), Nonce::new(binding.nonce.clone()));
         let challenge =
@@ -147,7 +152,13 @@ impl Provider {
 
         let verifier = client
             .id_token_verifier()
-            .set_time_fn(|| (SystemTime::UNIX_EPOCH + now.since(Timestamp::default())).into());
+            .set_time_fn(|| (SystemTime::UNIX_EPOCH + now.since(Timestamp::default())).into())
+            .set_issue_time_verifier_fn(|issued| {
+                let issued = Timestamp::from_seconds(issued.timestamp().try_into().unwrap_or_default());
+                (now.distance(issued) <= MAX_TOKEN_AGE)
+                    .then_some(())
+                    .ok_or_else(|| "it was not issued just now".into())
+            });
         let id_token =
             tokens.extra_fields().id_token().ok_or(Error::Denied("The provider gave no ID token."))?;
         let claims = id_token

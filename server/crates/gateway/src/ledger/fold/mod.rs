@@ -14,7 +14,7 @@ use purser_domain::{
     escrow::Escrow,
     ids::{AgentId, RequestId},
     news::Topic,
-    reason::Code,
+    reason::{Code, Reason},
     request::{Delivery, Ending, Request, WrongState},
 };
 
@@ -27,7 +27,7 @@ impl Books<'_> {
             Command::Open(opening) => self.open(*opening),
             Command::Change(id, change) => self.change(&id, *change),
             Command::RevokeAgent(agent) => self.revoke(&agent),
-            Command::Reckon(found, agents) => self.reckon(found, &agents),
+            Command::Reckon(reckoning) => self.reckon(reckoning),
         }
     }
 
@@ -73,8 +73,10 @@ impl Books<'_> {
             {
                 return Err(Error::Conflict("This request has been signed, so it cannot be cancelled."));
             }
-            Change::Cancel => request
-                .close(Ending::Cancelled, vec![Code::Cancelled.because("The agent withdrew this request.")]),
+            Change::Cancel => request.close(
+                Ending::Cancelled,
+                self.cancelled(Code::Cancelled, "The agent withdrew this request."),
+            ),
             Change::CancelSale(reason) => {
                 let sale = request.ask.purpose.merchant().ok_or(Error::NotFound("payment intent"))?;
                 self.tills.cancel(&sale.id, reason, Some(&request))?;
@@ -110,6 +112,11 @@ impl Books<'_> {
                 self.store(request)
             }
         }
+    }
+
+    fn cancelled(&self, code: Code, usual_cause: &str) -> Vec<Reason> {
+        const RESTORED: &str = "This server was restored from a backup. The lost server may have paid this, so look in Activity before asking again.";
+        vec![code.because(if self.holder.controls.restored.is_some() { RESTORED } else { usual_cause })]
     }
 
     fn note_escrow(&mut self, request: &mut Request, escrow: Escrow) -> Result<()> {
@@ -150,7 +157,7 @@ impl Books<'_> {
             .filter(|request| request.ask.agent.as_ref() == Some(id) && request.is_unsigned());
         for mut request in unsigned.cloned().collect::<Vec<_>>() {
             request
-                .close(Ending::Cancelled, vec![Code::AgentRevoked.because("The agent was revoked.")])
+                .close(Ending::Cancelled, self.cancelled(Code::AgentRevoked, "The agent was revoked."))
                 .map_err(Error::internal)?;
             self.put(request)?;
         }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use purser_chains::evm::transaction::{self, Unsigned};
 use purser_domain::{
     audit::Event,
-    gas::{Bid, Fee},
+    gas::{Bid, Fee, Market},
+    network::Network,
     reason::{Code, Reason},
-    request::{Request, StepState, Transaction},
+    request::{Request, Step, StepState, Transaction},
 };
 
 use crate::{
@@ -34,28 +35,14 @@ impl Books<'_> {
             .networks
             .get(&step.transfer.network)
             .ok_or_else(|| Error::internal("a transfer has no network"))?;
-        if let Some(ReadyMint { call_data, gas, coins }) =
-            outlook.mint.as_ref().filter(|_| step.state == StepState::Reserved)
-        {
-            let has_waited = request.ready_since().is_some_and(|since| since + MINT_PATIENCE <= self.now);
-            if *gas > fee.gas_limit || (has_waited && !fee.can_meet(outlook.market)) {
-                let dearer = Fee::plan(network, *gas, outlook.market)
-                    .ok_or_else(|| Error::internal("a fee is absurd"))?;
-                fee = Fee { value: Some(fee.value_of(dearer.most.units)), ..dearer };
-            }
-            // One that the node refused would hold up the wallet's nonce.
-            let needed = fee.first_bid(outlook.market).max_fee.0.saturating_mul(fee.gas_limit.into());
-            if coins.saturating_sub(network.data_fee_allowance).0 < needed {
-                let why = format!(
-                    "{} is in transit, and minting it on {} needs up to {}. Add that to the wallet.",
-                    step.transfer.amount, network.name, fee.most
-                );
-                request.postpone(Code::InsufficientGas.because(why), self.now).map_err(Error::internal)?;
-                return self.store(request);
-            }
+        if let Some(mint) = outlook.mint.as_ref().filter(|_| step.state == StepState::Reserved) {
+            fee = match self.mint_fee(&request, &step, network, fee, mint, outlook.market)? {
+                Ok(fee) => fee,
+                Err(reason) => return self.postponed(request, reason),
+            };
             if fee.can_meet(outlook.market) {
-                request.prepare_mint(index, call_data.clone(), fee.clone()).map_err(Error::internal)?;
-                (step.attested, step.fee) = (Some(call_data.clone()), Some(fee.clone()));
+                request.prepare_mint(index, mint.call_data.clone(), fee.clone()).map_err(Error::internal)?;
+                (step.attested, step.fee) = (Some(mint.call_data.clone()), Some(fee.clone()));
             }
         }
         let last = step.transactions().next_back();
@@ -63,16 +50,14 @@ impl Books<'_> {
             (StepState::Reserved, _) if self.turn_away(&mut request)? => return self.store(request),
             (StepState::Reserved, _) if !fee.can_meet(outlook.market) => {
                 let reason = Code::FeesRose.because("Network fees have risen past the most that was reserved, so nothing is signed unless they fall.");
-                request.postpone(reason, self.now).map_err(Error::internal)?;
-                return self.store(request);
+                return self.postponed(request, reason);
             }
             (StepState::Reserved, _)
                 if step.allowance().is_some_and(|allowance| self.claims.contains(&allowance)) =>
             {
                 let reason = Code::InputsBusy
                     .because("Another swap or bridge of this asset is under way, so this one waits.");
-                request.postpone(reason, self.now).map_err(Error::internal)?;
-                return self.store(request);
+                return self.postponed(request, reason);
             }
             (StepState::Reserved, _) => {
                 let deadline = self.now + self.signature_life(&request)?;
@@ -105,6 +90,38 @@ impl Books<'_> {
         request.transact(index, outlook.block, signed, why, self.now).map_err(Error::internal)?;
         self.record(&Event::TransactionSigned { request: request.id(), nonce, hash, is_empty })?;
         self.store(request)
+    }
+
+    fn postponed(&mut self, mut request: Request, reason: Reason) -> Result<Outcome> {
+        request.postpone(reason, self.now).map_err(Error::internal)?;
+        self.store(request)
+    }
+
+    /// The fee to mint at, or why the wallet cannot pay it.
+    fn mint_fee(
+        &self,
+        request: &Request,
+        step: &Step,
+        network: &Network,
+        mut fee: Fee,
+        mint: &ReadyMint,
+        market: Market,
+    ) -> Result<Result<Fee, Reason>> {
+        let has_waited = request.ready_since().is_some_and(|since| since + MINT_PATIENCE <= self.now);
+        if mint.gas > fee.gas_limit || (has_waited && !fee.can_meet(market)) {
+            let dearer =
+                Fee::plan(network, mint.gas, market).ok_or_else(|| Error::internal("a fee is absurd"))?;
+            fee = Fee { value: Some(fee.value_of(dearer.most.units)), ..dearer };
+        }
+        // One that the node refused would hold up the wallet's nonce.
+        let needed = fee.first_bid(market).max_fee.0.saturating_mul(fee.gas_limit.into());
+        if mint.coins.saturating_sub(network.data_fee_allowance).0 >= needed {
+            return Ok(Ok(fee));
+        }
+        Ok(Err(Code::InsufficientGas.because(format!(
+            "{} is in transit, and minting it on {} needs up to {}. Add that to the wallet.",
+            step.transfer.amount, network.name, fee.most
+        ))))
     }
 
     /// The next bid, if one is due and fits. It comes with a reason when the transfer is being recalled.

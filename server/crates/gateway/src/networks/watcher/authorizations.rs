@@ -1,6 +1,6 @@
 //! Follows EIP-3009 authorizations, whoever collects them: from logs, a block range at a time.
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{collections::BTreeMap, convert::identity, ops::RangeInclusive};
 
 use futures::{StreamExt, future::try_join_all, stream};
 use purser_chains::Sighting;
@@ -89,11 +89,7 @@ impl Pass<'_> {
     }
 
     fn ranges(&self, blocks: RangeInclusive<u64>) -> impl Iterator<Item = RangeInclusive<u64>> + use<> {
-        let (span, last) = (self.monitor.network.log_span.max(1), *blocks.end());
-        blocks
-            .step_by(span as usize)
-            .take(RANGES_PER_PASS)
-            .map(move |from| from..=last.min(from.saturating_add(span - 1)))
+        self.monitor.network.log_ranges(blocks).take(RANGES_PER_PASS)
     }
 
     async fn settle(&self, sightings: Vec<Sighting>) -> Result<()> {
@@ -201,6 +197,12 @@ impl Pass<'_> {
                     break;
                 }
             }
+        }
+        // After a restore, a retry signs a nonce that the lost server used. That payment is already counted.
+        if matches!(observation, Observation::ConsumedUnseen(_))
+            && chain.is_consumed(payer, asset, claim, from_block).await.is_ok_and(identity)
+        {
+            observation = Observation::Dead;
         }
         self.report(&(holder, id, step), observation).await?;
         Ok(())

@@ -9,11 +9,12 @@ use purser_domain::{catalogue, decimal, money::Currency, network::Network, reque
 use purser_gateway::{
     Gateway, Result,
     holders::{NewHolder, Proof},
+    transfers::Order,
 };
 use serde_json::json;
 
 use super::{History, boot, run_all, scheduler::Dice};
-use crate::world::{Agent, Engine, ExpiringChain, Manner, Outside, open_policy, purchase, sending};
+use crate::world::{Agent, Engine, ExpiringChain, Manner, Outside, open_policy, order, purchase, under};
 
 const MOVES: usize = 700;
 /// Each wish costs this much and its own number more, so an amount names its wish.
@@ -36,9 +37,8 @@ async fn act(
         3..6 => gateway.workers().watch_once(&network.id).await.map(drop).or(Ok(())),
         _ if wish.is_multiple_of(3) => {
             let asset = if network.asset("ADA").is_some() { "ADA" } else { "USDC" };
-            let mut sending = sending(&decimal::format(units.into(), 6, 0), asset, &key);
-            sending.order.to = payee.into();
-            Agent::on(&gateway, &token).await.handle.send(sending).await.map(drop)
+            let order = Order { to: payee.into(), ..order(&decimal::format(units.into(), 6, 0), asset) };
+            Agent::on(&gateway, &token).await.handle.send(order, under(&key)).await.map(drop)
         }
         _ => Agent::on(&gateway, &token).await.try_pay(purchase(&units.to_string(), &key)).await.map(drop),
     }

@@ -193,11 +193,7 @@ async fn history(seed: u64) -> Result<History, String> {
         }
     }
     let requests = stage.recover().await?;
-    for task in tasks.into_iter().filter(|task| task.is_finished()) {
-        if let Err(purser_gateway::Error::Internal(cause)) = task.await.map_err(|panic| panic.to_string())? {
-            return Err(format!("an internal error: {cause}"));
-        }
-    }
+    scheduler::check_ended(tasks).await?;
     stage.reconcile(&requests).await.map(|()| (requests, crashes))
 }
 

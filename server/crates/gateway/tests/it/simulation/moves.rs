@@ -12,13 +12,14 @@ use purser_gateway::{
     Result,
     holders::Proof,
     payments::{Call, Purchase},
+    transfers::{Instruction, Order},
 };
 
 use super::{
     Stage,
     model::{Rules, Wish, payee_of_wish},
 };
-use crate::world::{Manner, network, purchase, sending};
+use crate::world::{Manner, network, order, purchase, under};
 
 const PRICES: [&str; 4] = ["0.5", "1", "1.5", "3.5"];
 
@@ -106,9 +107,8 @@ impl Stage {
         };
         let key = format!("{wish}-{key}");
         if is_transfer {
-            let mut sending = sending(price, "USDC", &key);
-            (sending.order.to, sending.repeat) = (payee_of_wish(wish).to_string(), false);
-            return agent.send(sending).await.map(drop);
+            let order = Order { to: payee_of_wish(wish).to_string(), ..order(price, "USDC") };
+            return agent.send(order, Instruction { repeat: false, ..under(&key) }).await.map(drop);
         }
         let call = Call::new(&format!("https://seller.test/{price}?{wish}"), None, [].into(), None)?;
         agent.pay(Purchase { call, repeat: false, ..purchase(price, &key) }).await.map(drop)

@@ -55,18 +55,23 @@ pub struct Process {
     pub has_crashed: AtomicBool,
 }
 
+/// Fails if a task that has ended panicked or met an internal error.
+pub async fn check_ended<T>(tasks: Vec<tokio::task::JoinHandle<Result<T>>>) -> Result<(), String> {
+    for task in tasks.into_iter().filter(|task| task.is_finished()) {
+        if let Err(Error::Internal(cause)) = task.await.map_err(|panic| panic.to_string())? {
+            return Err(format!("an internal error: {cause}"));
+        }
+    }
+    Ok(())
+}
+
 impl Process {
     /// Runs what is parked without crashing, and fails if a task panicked or met an internal error.
     pub async fn wind_down<T>(&self, tasks: Vec<tokio::task::JoinHandle<Result<T>>>) -> Result<(), String> {
         self.may_crash.store(false, SeqCst);
         while self.step().await {}
         self.is_scheduled.store(false, SeqCst);
-        for task in tasks.into_iter().filter(|task| task.is_finished()) {
-            if let Err(Error::Internal(cause)) = task.await.map_err(|panic| panic.to_string())? {
-                return Err(format!("an internal error: {cause}"));
-            }
-        }
-        Ok(())
+        check_ended(tasks).await
     }
 
     pub fn new(dice: Arc<Dice>) -> Self {

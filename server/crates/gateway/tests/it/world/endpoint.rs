@@ -101,8 +101,33 @@ impl Chain for Endpoint {
         Ok(logged.map(sighting).collect())
     }
 
-    async fn outflows(&self, _: Address, _: RangeInclusive<u64>) -> Result<Vec<Outflow>, ChainError> {
-        Err(ChainError::Endpoint("keeps no history of transfers".into()))
+    async fn outflows(
+        &self,
+        owner: Address,
+        blocks: RangeInclusive<u64>,
+    ) -> Result<Vec<Outflow>, ChainError> {
+        let sightings = self.sightings(&[owner], blocks.clone()).await?;
+        let state = self.at(*blocks.end()).await?;
+        let usdc = super::network().asset("USDC").unwrap();
+        let outflow = |transaction, block, payee, units| Outflow {
+            transaction,
+            block,
+            amount: usdc.amount(units),
+            payee,
+            bound: None,
+        };
+        let sent = state.included(*blocks.end()).filter(|(sent, mined)| {
+            sent.from == owner
+                && sent.tokens > Units::ZERO
+                && mined.succeeded
+                && blocks.contains(&mined.block)
+        });
+        Ok(sent
+            .map(|(sent, mined)| outflow(mined.hash.to_string(), mined.block, sent.to, sent.tokens))
+            .chain(sightings.into_iter().filter_map(|Sighting { paid, block, transaction, .. }| {
+                paid.map(|(payee, units)| outflow(transaction, block, payee, units))
+            }))
+            .collect())
     }
 
     async fn is_consumed(&self, _: Address, _: &Asset, claim: B256, block: u64) -> Result<bool, ChainError> {

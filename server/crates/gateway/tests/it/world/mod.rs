@@ -40,7 +40,7 @@ use purser_gateway::{
     outbound::Transport,
     payments::{Call, Lookup, Paid, Purchase, Source},
     seams::{Clock, CommitHooks, Entropy, Presence, Seams, SystemEntropy},
-    transfers::{Order, Sending},
+    transfers::{Instruction, Order},
 };
 use seller::Reached;
 pub use seller::{Manner, Seller};
@@ -135,7 +135,7 @@ pub struct Outside {
     pub fuse: Arc<Fuse>,
     pub database: Database,
     network: &'static Network,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 pub fn network() -> &'static Network {
@@ -169,7 +169,7 @@ impl Outside {
             chain,
             database,
             network,
-            _folder: folder,
+            folder,
         }
     }
 
@@ -230,7 +230,14 @@ impl Outside {
             presence: Arc::new(TestControlsOnly),
             commits,
         };
-        Gateway::open(settings, &self.database, &"42".repeat(32).parse().unwrap(), seams).await.unwrap()
+        Gateway::open(
+            settings,
+            &self.database,
+            &hex::encode(purser_domain::sha256("master key")).parse().unwrap(),
+            seams,
+        )
+        .await
+        .unwrap()
     }
 }
 
@@ -255,6 +262,24 @@ impl World {
         let address = holder.wallets().await.unwrap()[0].addresses.evm;
         outside.chain.set_balance(address, Units(1000 * USDC));
         Self { gateway, holder, address, outside }
+    }
+
+    pub async fn back_up(&self) -> Database {
+        let file = self.folder.path().join("purser.backup");
+        purser_gateway::back_up(&self.database, &file, self.clock.now(), drop).await.unwrap();
+        Database::Sqlite(file)
+    }
+
+    /// Loses the database, and carries on from `backup` in a new one of the same kind.
+    pub async fn restore(&mut self, backup: Database) {
+        let fresh = match std::mem::replace(&mut self.outside.database, backup) {
+            Database::Sqlite(_) => Database::Sqlite(self.folder.path().join("restored.db")),
+            Database::Postgres(_) => new_postgres_database().await,
+        };
+        self.node().await.operator().restore_into(&fresh, drop).await.unwrap();
+        self.outside.database = fresh;
+        self.gateway = self.node().await;
+        self.holder = self.gateway.operator().holder(&self.holder.holder().id).await.unwrap();
     }
 
     pub async fn policy(&self, changes: Value) -> Policy {
@@ -335,7 +360,7 @@ impl Agent {
     }
 
     pub async fn send(&self, usdc: &str, key: &str) -> Request {
-        self.handle.send(sending(usdc, "USDC", key)).await.unwrap().request
+        self.handle.send(order(usdc, "USDC"), under(key)).await.unwrap().request
     }
 
     pub async fn read(&self, request: &Request) -> Request {
@@ -359,9 +384,12 @@ pub async fn open_policy(holder: &HolderHandle, changes: Value) -> Policy {
     serde_json::from_value(policy).unwrap()
 }
 
-pub fn sending(amount: &str, asset: &str, key: &str) -> Sending {
-    Sending {
-        order: Order { to: RECIPIENT.into(), asset: asset.into(), amount: amount.into() },
+pub fn order(amount: &str, asset: &str) -> Order {
+    Order { to: RECIPIENT.into(), asset: asset.into(), amount: amount.into() }
+}
+
+pub fn under(key: &str) -> Instruction {
+    Instruction {
         source: Source::default(),
         key: key.into(),
         reason: None,
