@@ -1,16 +1,23 @@
-import { type CDPSession, type Page, test as base, expect } from '@playwright/test';
+import { type CDPSession, type Page, type Request, test as base, expect } from '@playwright/test';
 import { Stage } from './processes.ts';
 import { Sandbox } from './purser.ts';
 
 export { expect };
 
-/** A live page can reload just as a test leaves it, which cancels the test's navigation. */
+function firstUrl(request: Request): string {
+  const earlier = request.redirectedFrom();
+  return earlier ? firstUrl(earlier) : request.url();
+}
+
+/** A live page can reload just as a test leaves it, which cancels the test's navigation or passes for it. */
 export function insisting(page: Page): Page {
   const goto = page.goto.bind(page);
   page.goto = async (url, options) => {
     for (let tries = 1; ; tries++) {
       try {
-        return await goto(url, { timeout: 30_000, ...options });
+        const response = await goto(url, { timeout: 30_000, ...options });
+        if (!response || firstUrl(response.request()) === new URL(url).href.split('#')[0]) return response;
+        throw new Error(`${url} was interrupted by another navigation`);
       } catch (error) {
         if (tries === 4 || !/ERR_ABORTED|interrupted by another navigation|Timeout/.test(String(error)))
           throw error;

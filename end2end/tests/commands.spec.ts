@@ -108,7 +108,9 @@ test('a database never opens with another master key, and none is made in its pl
     mode: 0o600,
   });
   await expect(serve(stage, OFFLINE, {}, folder).prints(/running/)).rejects.toThrow('is not the master key');
-  await serve(stage, OFFLINE, { PURSER_MASTER_KEY: key }, folder).prints(/running/);
+  await serve(stage, OFFLINE, { PURSER_MASTER_KEY: key, PURSER_URL: 'http://localhost' }, folder).prints(
+    /running/,
+  );
 });
 
 test('the sandbox token’s bytecode is what its Solidity compiles to', () => {

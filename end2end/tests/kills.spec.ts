@@ -12,6 +12,9 @@ import { expect, test } from '../rig/test.ts';
 const KILLS = 50;
 const FUNDS = 100_000_000n;
 
+// A rare failure here may be a race that loses money.
+test.describe.configure({ retries: 0 });
+
 test('after fifty kills under load, the ledger and the chain agree to the base unit', async ({
   stage,
   page,

@@ -22,6 +22,9 @@ async function crash(url: string): Promise<void> {
   );
 }
 
+// A rare failure here may be a race that loses money.
+test.describe.configure({ retries: 0 });
+
 test('three nodes on one PostgreSQL act as one, through the loss of a node and of the database', async ({
   stage,
   page,

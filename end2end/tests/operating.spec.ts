@@ -96,7 +96,7 @@ test('health, metrics, JSON logs and the doctor tell what works and what does no
     /ok +base-sepolia clock/,
     /ok +base-sepolia USDC domain/,
     /FAIL +sepolia endpoint: .*networks.sepolia.rpc_url/,
-    /FAIL +push: .*Notifications/,
+    /note +push: Nothing notifies Holder/,
   ])
     expect(report).toMatch(line);
   await purser.program.stop('SIGTERM');

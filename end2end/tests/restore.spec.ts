@@ -70,13 +70,14 @@ for (const engine of ['SQLite', 'PostgreSQL']) {
   });
 }
 
-test('a restored device gets nothing until its holder vouches for it, and then needs no new subscription', async ({
+test('a restored device or script is dead until its holder vouches for it, and then carries on', async ({
   stage,
   page,
   device,
 }) => {
   const pushes = await PushService.start(stage);
   const purser = await Deployment.start(stage, page, `private_origins = ["${pushes.origin}"]\n${NO_CHAIN}`);
+  const oldToken = await purser.scriptToken();
   const before = await pushes.subscribe(page, purser.url);
   const backup = await purser.backup();
   await page.goto('about:blank');
@@ -100,6 +101,14 @@ test('a restored device gets nothing until its holder vouches for it, and then n
   await press(laptop, 'Send a test');
   expect((await pushes.next()).vapid).toMatchObject({ isSigned: true, key: before.vapid.key });
   expect((await arrived()).ok).toBe(true);
+
+  await laptop.goto(`${purser.url}/agents`);
+  await laptop.getByRole('link', { name: /Script.*Disconnected/ }).click();
+  await laptop.screenshot({ path: test.info().outputPath('script.png'), fullPage: true });
+  await press(laptop, 'Make a new token');
+  const again = await Agent.withToken(stage, `${purser.url}/mcp`, await laptop.locator('output').innerText());
+  expect(await again.call('get_agent_policy')).toMatchObject({ name: 'Script', frozen: true });
+  expect(await mcpStatus(`${purser.url}/mcp`, oldToken)).toBe(401);
 });
 
 test('a restore refuses another key, and a file that is not a backup', async ({ stage, page, browser }) => {

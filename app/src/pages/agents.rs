@@ -74,11 +74,9 @@ pub fn full_name(agent: &Agent, access: Option<&Access>) -> String {
 
 pub fn standing_badge(agent: &Agent, access: Option<&Access>, now: Timestamp) -> AnyView {
     let (tone, label) = match agent.policy.mode {
-        _ if matches!(access, Some(Access::Client { is_disconnected: true, .. })) => {
-            (Tone::Warn, "Disconnected")
-        }
+        _ if access.is_some_and(Access::is_disconnected) => (Tone::Warn, "Disconnected"),
         _ if agent.revoked_at.is_some() => (Tone::Quiet, "Revoked"),
-        _ if matches!(access, Some(Access::Script { expires_at: None })) => (Tone::Warn, "Token expired"),
+        _ if matches!(access, Some(Access::Script { expires_at: None, .. })) => (Tone::Warn, "Token expired"),
         _ if matches!(access, Some(Access::Key(pass)) if !pass.rules.is_active(now)) => {
             (Tone::Quiet, "Pass inactive")
         }

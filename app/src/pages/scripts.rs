@@ -47,7 +47,7 @@ pub async fn page(State(app): State<App>, SignedIn(holder): SignedIn) -> Result<
 /// For the agent's own page.
 pub fn renewal(agent: &AgentId, expires_at: Option<Timestamp>) -> AnyView {
     let standing = expires_at.map_or_else(
-        || "Its token has expired.".to_owned(),
+        || "Its token no longer works.".to_owned(),
         |expiry| format!("Its token works until {}. Making a new one ends it.", words::date_and_time(expiry)),
     );
     let action = format!("/agents/{agent}/token");

@@ -36,11 +36,12 @@ pub async fn run(config: ConfigFile) -> anyhow::Result<()> {
             let (fault, checks) =
                 futures::join!(public_url_fault(&operator.settings().public_url), operator.diagnose());
             let checks: Vec<_> =
-                [Check { name: "public URL".into(), fault }].into_iter().chain(checks?).collect();
-            for Check { name, fault } in &checks {
-                match fault {
-                    None => println!("ok    {name}"),
-                    Some(fault) => println!("FAIL  {name}: {fault}"),
+                [Check { name: "public URL".into(), fault, note: None }].into_iter().chain(checks?).collect();
+            for Check { name, fault, note } in &checks {
+                match (fault, note) {
+                    (None, None) => println!("ok    {name}"),
+                    (None, Some(note)) => println!("note  {name}: {note}"),
+                    (Some(fault), _) => println!("FAIL  {name}: {fault}"),
                 }
             }
             let failed = checks.iter().filter(|check| check.fault.is_some()).count();

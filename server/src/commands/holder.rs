@@ -1,5 +1,7 @@
 //! `purser holder …`: the operator looks after holders. A running server need not be stopped.
 
+use std::io::IsTerminal;
+
 use anstream::println;
 use anyhow::{Context, bail, ensure};
 use purser_domain::{money::Currency, policy::Controls};
@@ -77,7 +79,9 @@ impl Action {
                 println!("This link makes one account, within 7 days:\n{}", operator.invite().await?)
             }
             Self::Import { name, currency } => {
-                eprintln!("Paste the 24 words, then press Enter and Ctrl-D.");
+                if std::io::stdin().is_terminal() {
+                    eprintln!("Paste the 24 words, then press Enter and Ctrl-D.");
+                }
                 let currency =
                     if currency.eq_ignore_ascii_case("EUR") { Currency::Eur } else { Currency::Usd };
                 let id = operator

@@ -1,7 +1,7 @@
 //! Finds all that is wrong with a configuration, so that it can be mended in one go.
 
 use anyhow::bail;
-use figment::{Figment, providers::Serialized, value::Value};
+use figment::{Figment, error::Kind, providers::Serialized, value::Value};
 
 use super::{Config, sections};
 
@@ -12,10 +12,14 @@ fn describe(error: &figment::Error, sources: &Figment) -> String {
     let from = sources.find_metadata(&key).or(error.metadata.as_ref());
     let source =
         from.map(|from| from.source.as_ref().map_or_else(|| from.name.to_string(), ToString::to_string));
+    let problem = match &error.kind {
+        Kind::UnknownField(_, known) => format!("it is not a setting; those here are {}", known.join(", ")),
+        other => other.to_string(),
+    };
     format!(
         "{key}{}{} (in {})",
         if key.is_empty() { "" } else { ": " },
-        error.kind.to_string().trim_end(),
+        problem.trim_end(),
         source.unwrap_or_default()
     )
 }

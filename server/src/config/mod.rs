@@ -138,6 +138,11 @@ impl Config {
                 "master_key",
                 "openid__client_id",
                 "openid__client_secret",
+                // The manual's agent and seller read these.
+                "url",
+                "agent_key",
+                "secret_key",
+                "webhook_secret",
             ])
             .map(|name| {
                 let mut parts: Vec<_> =

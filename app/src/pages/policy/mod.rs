@@ -84,7 +84,7 @@ pub async fn page(
     Ok(Page::in_tab(Tab::Agents, agent.name.clone()).render(&app, || {
     let is_connected = agent.revoked_at.is_none();
     let (meters, sentences) = (meters(&holder, &agent, spending, true), outline::sentences(&holder, &agent.policy, &wallets, is_key));
-    let (sentences, switch) = (is_connected.then(|| view! { <p class="text-sm">{sentences.join(" ")}</p> }), pause_switch(&agent));
+    let (sentences, switch) = ((is_connected || access.as_ref().is_some_and(Access::is_disconnected)).then(|| view! { <p class="text-sm">{sentences.join(" ")}</p> }), pause_switch(&agent));
     let activity = format!("/activity?agent={}", agent.id);
     view! {
         <div class="flex items-start justify-between gap-3">
@@ -163,20 +163,22 @@ fn pass_scope(pass: &Pass) -> AnyView {
 }
 
 fn connection(agent: &Agent, access: Option<&Access>) -> Option<AnyView> {
-    let (renewal, about) = match (access?, agent.revoked_at) {
-        (Access::Client { is_disconnected: true, .. }, _) => (
-            None,
-            "Its client signed out, or an old token of its was used again. Connect the client again to carry on with this policy. Revoking rules that out.",
-        ),
-        (_, Some(_)) => return None,
-        (access, None) => (
-            if let Access::Script { expires_at } = access {
-                Some(scripts::renewal(&agent.id, *expires_at))
-            } else {
-                None
-            },
-            "It loses access at once, and its waiting requests are cancelled. A payment that is already signed may still be collected.",
-        ),
+    let access = access.filter(|access| agent.revoked_at.is_none() || access.is_disconnected())?;
+    let about = match access {
+        Access::Client { is_disconnected: true, .. } => {
+            "Its client signed out, an old token of its was used again, or the server was restored. Connect the client again to carry on with this policy. Revoking rules that out."
+        }
+        Access::Script { is_disconnected: true, .. } => {
+            "The server was restored from a backup. Make a new token to carry on with this policy. Revoking rules that out."
+        }
+        _ => {
+            "It loses access at once, and its waiting requests are cancelled. A payment that is already signed may still be collected."
+        }
+    };
+    let renewal = if let Access::Script { expires_at, .. } = access {
+        Some(scripts::renewal(&agent.id, *expires_at))
+    } else {
+        None
     };
     let action = format!("/agents/{}/revoke", agent.id);
     let forms = view! {

@@ -16,6 +16,8 @@ pub struct Check {
     pub name: String,
     /// What is wrong, and how to mend it.
     pub fault: Option<String>,
+    /// Worth knowing, but not the operator's to mend.
+    pub note: Option<String>,
 }
 
 pub struct Workload {
@@ -27,7 +29,7 @@ pub struct Workload {
 const LEAST_PAYMENTS_LEFT: u128 = 100;
 
 fn check(name: impl Into<String>, fault: Option<String>) -> Check {
-    Check { name: name.into(), fault }
+    Check { name: name.into(), fault, note: None }
 }
 
 impl Visitor {
@@ -62,22 +64,21 @@ impl Operator {
         let written = db.write(sql!("UPDATE instance SET id = id")).await;
         let made_for: Option<String> = sql!("SELECT passkey_host FROM instance").one(db).await?;
         let problems: Vec<String> =
-            sql!("SELECT DISTINCT problem FROM devices WHERE problem IS NOT NULL LIMIT 3").all(db).await?;
-        let unheard: i64 = sql!("SELECT COUNT(*) FROM holders WHERE id NOT IN (SELECT holder_id FROM devices WHERE sealed_channel IS NOT NULL)").one(db).await?;
-        let push = match (problems.as_slice(), unheard) {
-            ([], 0) => None,
-            ([], _) => Some(format!(
-                "{unheard} of the holders cannot be notified. They can turn that on under Settings, Notifications."
-            )),
-            _ => Some(format!(
-                "Some devices took no push: {} Check push_contact, and that this server can reach the internet.",
-                problems.join(" ")
-            )),
-        };
+            sql!("SELECT DISTINCT problem FROM devices WHERE problem IS NOT NULL AND is_dormant = 0 LIMIT 3")
+                .all(db)
+                .await?;
+        let unheard: Vec<String> = sql!("SELECT name FROM holders WHERE id NOT IN (SELECT holder_id FROM devices WHERE sealed_channel IS NOT NULL) ORDER BY id LIMIT 10").all(db).await?;
+        let fault = (!problems.is_empty()).then(|| format!("Some devices took no push: {} Check push_contact, and that this server can reach the internet.", problems.join(" ")));
+        let note = (!unheard.is_empty()).then(|| {
+            format!(
+                "Nothing notifies {}. They can turn that on under Settings, Notifications.",
+                unheard.join(", ")
+            )
+        });
+        let push = Check { note, ..check("push", fault) };
         let database = written.err().map(|error| format!("{error} Free some space, or check database_url."));
         let passkeys = made_for.filter(|made_for| made_for != host).map(|made_for| format!("Passkeys were made for {made_for}, and do not work at {host}. Put public_url back, or run `purser holder recover` for each holder."));
-        let mut checks =
-            vec![check("database", database), check("passkey domain", passkeys), check("push", push)];
+        let mut checks = vec![check("database", database), check("passkey domain", passkeys), push];
         if let Some(provider) = &self.core.provider {
             checks.push(check("sign-in provider", self.provider_fault(provider).await));
         }

@@ -121,8 +121,13 @@ fn summary(request: &Payment) -> Value {
 }
 
 async fn waiting(State(sandbox): Shared) -> Answer {
-    let requests: Vec<_> =
-        sandbox.holder().inbox().await?.iter().map(|listed| summary(&listed.request)).collect();
+    let (operator, mut requests) = (sandbox.gateway.operator(), Vec::new());
+    // A refund waits for its merchant's owner, who is another holder.
+    for holder in operator.holders().await? {
+        requests.extend(
+            operator.holder(&holder.id).await?.inbox().await?.iter().map(|listed| summary(&listed.request)),
+        );
+    }
     Ok(Json(json!({ "requests": requests })))
 }
 

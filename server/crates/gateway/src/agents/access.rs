@@ -10,23 +10,33 @@ use purser_domain::{
     time::Timestamp,
 };
 
-use super::{Agent, insert};
+use super::{Agent, end_leases, insert};
 use crate::{
     Error, HolderHandle, Result, db::sql, holders::Proof, ledger::Locked, oauth, passes::Pass, secrets::Token,
 };
 
 #[derive(Clone, Debug)]
 pub enum Access {
-    /// Disconnected means that its grant ended without the holder's revoking it.
     Client {
         label: String,
         is_disconnected: bool,
     },
-    /// `None` once its token has expired.
     Script {
+        /// `None` once its token has expired.
         expires_at: Option<Timestamp>,
+        is_disconnected: bool,
     },
     Key(Pass),
+}
+
+impl Access {
+    /// Whether it lost its way in without the holder's revoking it, and so can be carried on.
+    pub fn is_disconnected(&self) -> bool {
+        matches!(
+            self,
+            Self::Client { is_disconnected: true, .. } | Self::Script { is_disconnected: true, .. }
+        )
+    }
 }
 
 impl HolderHandle {
@@ -52,7 +62,7 @@ impl HolderHandle {
                     Access::Client { label: oauth::label(&name, domain.as_deref()), is_disconnected }
                 }
                 (_, Some(pass)) => Access::Key(pass.clone()),
-                _ => Access::Script { expires_at },
+                _ => Access::Script { expires_at, is_disconnected },
             };
             (id, access)
         };
@@ -84,13 +94,20 @@ impl HolderHandle {
         Ok((id, token))
     }
 
-    /// The script's earlier token stops working.
+    /// The script's earlier token stops working. One that a restore disconnected carries on, without its leases.
     pub async fn replace_token(&self, id: &AgentId, lifetime: Duration, proof: Proof) -> Result<Token> {
         if !matches!(self.access_of(&[id]).await?.get(id), Some(Access::Script { .. })) {
             return Err(Error::NotFound("script"));
         }
         self.prove(&Intent::ReplaceToken { agent: id, seconds: lifetime.as_secs() }, proof).await?;
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
+        let reconnect = sql!(
+            "UPDATE agents SET revoked_at = NULL, is_disconnected = 0 WHERE id = $1 AND is_disconnected = 1",
+            id
+        );
+        if reconnect.execute(&mut lock.tx).await? > 0 {
+            end_leases(&mut lock, id).await?;
+        }
         Agent::locked(&mut lock, id).await?;
         sql!("DELETE FROM tokens WHERE agent_id = $1", id).execute(&mut lock.tx).await?;
         let token = oauth::issue_access_token(&self.core, &mut lock, id, lifetime).await?;

@@ -159,8 +159,11 @@ impl Monitor {
 
     pub async fn holds_anything(&self, core: &Core, owner: &Owner) -> Result<bool, WatchError> {
         for asset in &self.network.assets {
-            if self.reading(core, owner, asset, Duration::ZERO).await??.balance.units > Units::ZERO {
-                return Ok(true);
+            match self.reading(core, owner, asset, Duration::ZERO).await? {
+                Ok(reading) if reading.balance.units > Units::ZERO => return Ok(true),
+                // Asking again would not make a token answer.
+                Ok(_) | Err(ChainError::Contract(_)) => {}
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(false)
