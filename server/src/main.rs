@@ -3,6 +3,7 @@
 mod api;
 mod commands;
 mod config;
+mod decimal;
 mod files;
 mod http;
 mod mcp;
@@ -85,7 +86,12 @@ fn main() -> ExitCode {
     // The database has threads of its own, and on a small machine handing work between ours costs more than it gains.
     let threads =
         std::thread::available_parallelism().map_or(1, |cores| cores.get().saturating_sub(1).max(1));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    // Its answers come in by the global queue, and it idles until they are taken up.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .global_queue_interval(2)
+        .enable_all()
+        .build();
     match runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(outcome)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

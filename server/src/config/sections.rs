@@ -14,7 +14,7 @@ use purser_gateway::{registry::RegistrySettings, relayer::RelayerLimits, routes:
 use serde::Deserialize;
 use url::Url;
 
-use crate::mcp::Decimal;
+use crate::decimal::Decimal;
 
 fn amount(key: &str, value: &Option<Decimal>, default: Micros) -> anyhow::Result<Micros> {
     value.as_ref().map_or(Ok(default), |value| value.0.parse()).map_err(|why| anyhow!("{key}: {why}"))

@@ -1,6 +1,6 @@
 //! Reads tool arguments as models really write them.
 
-use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use purser_gateway::{
     Error, Result,
@@ -8,35 +8,10 @@ use purser_gateway::{
     transfers::Instruction,
 };
 use rmcp::model::JsonObject;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{
-    Deserialize, Deserializer,
-    de::{self, DeserializeOwned},
-};
-use serde_json::{Number, Value};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-/// An amount's text. A bare number is taken as it was written.
-pub struct Decimal(pub String);
-
-impl<'de> Deserialize<'de> for Decimal {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(text) => Ok(Self(text)),
-            Value::Number(number) if is_exact(&number) => Ok(Self(plain(&number))),
-            _ => Err(de::Error::custom("expected a string such as \"0.25\"")),
-        }
-    }
-}
-
-fn plain(number: &Number) -> String {
-    number.as_f64().filter(|_| number.is_f64()).map_or_else(|| number.to_string(), |float| float.to_string())
-}
-
-/// JSON numbers arrive as floats, which hold 15 digits for certain. One with more may have been changed.
-fn is_exact(number: &Number) -> bool {
-    let digits = plain(number).replace(['-', '.'], "");
-    !number.is_f64() || digits.trim_start_matches('0').len() <= 15
-}
+use crate::decimal::is_exact;
 
 fn has_only_exact_numbers(value: &Value) -> bool {
     match value {
@@ -44,16 +19,6 @@ fn has_only_exact_numbers(value: &Value) -> bool {
         Value::Array(items) => items.iter().all(has_only_exact_numbers),
         Value::Object(fields) => fields.values().all(has_only_exact_numbers),
         _ => true,
-    }
-}
-
-impl JsonSchema for Decimal {
-    fn schema_name() -> Cow<'static, str> {
-        "Decimal".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": "string" })
     }
 }
 

@@ -10,7 +10,6 @@ mod views;
 
 use std::sync::Arc;
 
-pub use arguments::Decimal;
 use axum::{
     Router,
     extract::{Request, State},

@@ -7,7 +7,6 @@ use purser_domain::{
     escrow::{Escrow, Remedy},
     ids::{HolderId, RequestId},
     money::Units,
-    policy::Verdict,
     reason::Code,
     request::{Ask, Request},
     terms::{Purpose, Transfer},
@@ -110,13 +109,7 @@ async fn open(
         traced,
     )
     .await?;
-    let decisions = ledger::preview(core, &holder.id, &ask, std::slice::from_ref(&candidate)).await?;
-    if let Some(reason) = decisions
-        .into_iter()
-        .filter(|decision| decision.verdict == Verdict::Refuse)
-        .flat_map(|decision| decision.reasons)
-        .next()
-    {
+    if let Some(reason) = ledger::refusals(core, &holder.id, &ask, &candidate).await?.into_iter().next() {
         return Ok(Err(reason.message));
     }
     let request = core

@@ -117,7 +117,7 @@ impl Operator {
                 )]);
             }
         };
-        let skew = self.now().distance(heads.latest.time).saturating_sub(network.family.block_gap());
+        let skew = monitor.skew(self.now(), &heads);
         let clock = (skew > MAX_SKEW).then(|| format!("This clock is {} seconds from the newest block's. Turn on NTP, or use an endpoint that is not behind.", skew.as_secs()));
         let mut checks = vec![named("endpoint", None), named("clock", clock)];
         for asset in &network.assets {

@@ -14,10 +14,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Handler, Output};
-use crate::mcp::{
-    Decimal, arguments,
-    steps::{self, Step},
-    views,
+use crate::{
+    decimal::Decimal,
+    mcp::{
+        arguments,
+        steps::{self, Step},
+        views,
+    },
 };
 
 #[derive(Deserialize, JsonSchema)]

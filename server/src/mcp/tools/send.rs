@@ -5,7 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Effect, Handler, Output};
-use crate::mcp::{Decimal, arguments, views};
+use crate::{
+    decimal::Decimal,
+    mcp::{arguments, views},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -17,10 +17,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Effect, Handler, Output};
-use crate::mcp::{
-    Decimal, arguments,
-    content::{self, OrFree},
-    views,
+use crate::{
+    decimal::Decimal,
+    mcp::{
+        arguments,
+        content::{self, OrFree},
+        views,
+    },
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use purser_domain::{
 
 use crate::{
     Result,
-    db::{Conn, Table, sql},
+    db::{Conn, Db, Table, sql},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,4 +46,8 @@ pub(crate) async fn load<'a>(
         (HoldingKey { wallet, network, symbol }, Holding { reserved, spent_ever, arriving })
     };
     Ok(query.all(conn).await?.into_iter().map(entry).collect())
+}
+
+pub(crate) async fn get(db: &Db, holder: &HolderId, key: &HoldingKey) -> Result<Holding> {
+    Ok(load(db, holder).await?.remove(key).unwrap_or_default())
 }

@@ -35,4 +35,4 @@ pub(crate) use fold::{ALREADY_ANSWERED, CHANGED_SINCE};
 pub(crate) use lock::Locked;
 pub(crate) use memory::Memories;
 pub(crate) use permit::Permit;
-pub(crate) use preview::{objections, preview, preview_burst};
+pub(crate) use preview::{objections, preview, preview_burst, refusals};

@@ -2,7 +2,7 @@
 
 use purser_domain::{
     ids::HolderId,
-    policy::{Decision, Room},
+    policy::{Decision, Room, Verdict},
     reason::Reason,
     request::{Ask, Request},
 };
@@ -37,6 +37,18 @@ pub(crate) async fn preview(
 ) -> Result<Vec<Decision>> {
     let books = glance(core, holder, ask, candidates).await?;
     candidates.iter().map(|candidate| books.judge(ask, candidate, None)).collect()
+}
+
+/// Every rule that `candidate` would break now, if it would be refused.
+pub(crate) async fn refusals(
+    core: &Core,
+    holder: &HolderId,
+    ask: &Ask,
+    candidate: &Candidate,
+) -> Result<Vec<Reason>> {
+    let decision =
+        glance(core, holder, ask, std::slice::from_ref(candidate)).await?.judge(ask, candidate, None)?;
+    Ok(if decision.verdict == Verdict::Refuse { decision.reasons } else { Vec::new() })
 }
 
 /// What the policy would say to each request of one burst, taken alone, and the room that there is for them all.

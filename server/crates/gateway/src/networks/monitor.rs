@@ -157,6 +157,11 @@ impl Monitor {
         }
     }
 
+    /// How far our clock is from the chain's, beyond the usual wait for a block.
+    pub fn skew(&self, now: Timestamp, heads: &Heads) -> Duration {
+        now.distance(heads.latest.time).saturating_sub(self.network.family.block_gap())
+    }
+
     pub async fn holds_anything(&self, core: &Core, owner: &Owner) -> Result<bool, WatchError> {
         for asset in &self.network.assets {
             match self.reading(core, owner, asset, Duration::ZERO).await? {
@@ -212,11 +217,10 @@ impl Monitor {
             network: self.network.id.clone(),
             symbol: asset.symbol.to_owned(),
         };
-        let spent_before =
-            holdings::load(&core.db, &owner.holder).await?.remove(&key).unwrap_or_default().spent_ever;
+        let spent_before = holdings::get(&core.db, &owner.holder, &key).await?.spent_ever;
         let reading = async {
             let heads = self.heads(started).await?;
-            let skew = core.now().distance(heads.latest.time).saturating_sub(self.network.family.block_gap());
+            let skew = self.skew(core.now(), &heads);
             let units = self.chain.balance(owner.address, asset, heads.accepted.number).await?;
             Ok(Reading { balance: Balance { units, spent_before }, heads, skew })
         }

@@ -9,7 +9,6 @@ use purser_domain::{
     ids::{AgentId, MerchantId, PassId, RequestId, SaleId},
     money::Units,
     network::Realm,
-    policy::Verdict,
     request::Ask,
     sale::Decline,
     terms::{Terms, Transfer},
@@ -142,10 +141,9 @@ impl KeyHandle {
         });
         let candidate =
             Candidate { route_balances: Vec::new(), terms, prices: [price, None], sight, signable: None };
-        let decisions =
-            ledger::preview(core, &holder.id, &self.ask(merchant, "".into(), ""), &[candidate]).await?;
-        let refusal = decisions.iter().find(|decision| decision.verdict == Verdict::Refuse);
-        match refusal.map(|decision| Decline::for_reasons(&decision.reasons)) {
+        let refusals =
+            ledger::refusals(core, &holder.id, &self.ask(merchant, "".into(), ""), &candidate).await?;
+        match (!refusals.is_empty()).then(|| Decline::for_reasons(&refusals)) {
             Some(Decline::CredentialInvalid) => Err(invalid_key()),
             Some(decline @ (Decline::AccountFrozen | Decline::PassInactive | Decline::LimitExceeded)) => {
                 Err(Error::coded(StatusCode::FORBIDDEN, decline.code(), decline.message()))

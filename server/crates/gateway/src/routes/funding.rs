@@ -253,9 +253,7 @@ impl AgentHandle {
             None,
         )?;
         let candidate = Candidate::read_terms(&self.core, holder, terms, false).await?;
-        let decisions =
-            ledger::preview(&self.core, &holder.id, &ask, std::slice::from_ref(&candidate)).await?;
-        let refusals = decisions.into_iter().filter(|decision| decision.verdict == Verdict::Refuse);
-        Ok((candidate.terms.route, refusals.flat_map(|decision| decision.reasons).collect()))
+        let refusals = ledger::refusals(&self.core, &holder.id, &ask, &candidate).await?;
+        Ok((candidate.terms.route, refusals))
     }
 }

@@ -108,10 +108,7 @@ pub(crate) async fn quote(
     else {
         return Ok(own);
     };
-    let holding = holdings::load(&core.db, &holder.id)
-        .await?
-        .remove(&HoldingKey::of(transfer, &needed.symbol))
-        .unwrap_or_default();
+    let holding = holdings::get(&core.db, &holder.id, &HoldingKey::of(transfer, &needed.symbol)).await?;
     if holding.cover(balance) >= needed.units
         || core.settings.relayer.is_too_small(&transfer.amount)
         || core.relay_obstacle(network, &Sponsor::Holder(holder.id.clone())).await?.is_some()

@@ -81,10 +81,8 @@ impl HolderHandle {
     /// All of the candidate's asset but what is promised, and of a network's coin also its fee and `kept`.
     async fn spare(&self, Candidate { terms, sight, .. }: &Candidate, kept: Units) -> Result<Units> {
         let symbol = &terms.transfer.amount.symbol;
-        let holding = holdings::load(&self.core.db, &self.holder.id)
-            .await?
-            .remove(&HoldingKey::of(&terms.transfer, symbol))
-            .unwrap_or_default();
+        let holding =
+            holdings::get(&self.core.db, &self.holder.id, &HoldingKey::of(&terms.transfer, symbol)).await?;
         let free = holding
             .cover(sight.as_ref().map_err(|reason| Error::Unavailable(reason.message.clone()))?.balance);
         let fee = terms.fee.iter().filter(|fee| fee.most.symbol == *symbol);
