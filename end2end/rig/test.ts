@@ -53,8 +53,9 @@ export const test = base.extend<{
   /** Opens another browser, with its own cookies and passkeys. */
   device: async ({ browser, stage, viewport }, use) => {
     await use(async () => {
-      const page = insisting(await browser.newPage({ viewport }));
-      stage.defer(() => page.close());
+      const context = await browser.newContext({ viewport });
+      stage.defer(() => context.close());
+      const page = insisting(await context.newPage());
       await addAuthenticator(page);
       return page;
     });

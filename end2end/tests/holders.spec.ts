@@ -3,6 +3,7 @@ import { mcpStatus } from '../rig/agent.ts';
 import { Deployment, NO_CHAIN } from '../rig/deployment.ts';
 import { Sandbox, postgres, serve } from '../rig/purser.ts';
 import { BINARY } from '../rig/paths.ts';
+import { inspectOnEveryScreen } from '../rig/looks.ts';
 import { addAuthenticator, expect, post, press, signUp, test } from '../rig/test.ts';
 
 async function isSignedIn(page: Page): Promise<boolean> {
@@ -24,6 +25,7 @@ for (const engine of ['SQLite', 'PostgreSQL']) {
 
     const [invitation, second] = [await link('invite'), await device()];
     await second.goto(invitation);
+    if (engine === 'SQLite') await inspectOnEveryScreen(second, 'welcome');
     await signUp(second, 'Second holder');
     await second.goto(`${server.url}/agents`);
     await expect(second.getByText('No agents yet')).toBeVisible();
@@ -40,8 +42,10 @@ for (const engine of ['SQLite', 'PostgreSQL']) {
       expect((await fetch(wrong)).status).toBe(403);
     expect(await isSignedIn(page)).toBe(true);
     const newPhone = await device();
+    await newPhone.goto(replaced);
+    if (engine === 'SQLite') await inspectOnEveryScreen(newPhone, 'error');
     await newPhone.goto(recovery);
-    await newPhone.screenshot({ path: test.info().outputPath('recover.png') });
+    if (engine === 'SQLite') await inspectOnEveryScreen(newPhone, 'recover');
     await press(newPhone, 'Create my new passkey');
     await expect(newPhone.getByRole('link', { name: /Script/ })).toBeVisible();
     expect([await isSignedIn(page), await isSignedIn(second), (await fetch(recovery)).status]).toEqual([

@@ -1,44 +1,23 @@
-import { AxeBuilder } from '@axe-core/playwright';
 import { OAuthClient } from '../rig/agent.ts';
+import { SCREENS, inspect } from '../rig/looks.ts';
 import { openMerchant } from '../rig/monad.ts';
 import { PushService } from '../rig/push-service.ts';
 import { Shop } from '../rig/shop.ts';
 import { ASKS, AUTONOMOUS, RECIPIENT } from '../rig/purser.ts';
 import { expect, press, test } from '../rig/test.ts';
 
-const SCREENS = [
-  { name: 'phone-light', viewport: { width: 390, height: 844 }, colorScheme: 'light' },
-  { name: 'phone-dark', viewport: { width: 390, height: 844 }, colorScheme: 'dark' },
-  { name: 'desktop-light', viewport: { width: 1280, height: 800 }, colorScheme: 'light' },
-  { name: 'desktop-dark', viewport: { width: 1280, height: 800 }, colorScheme: 'dark' },
-] as const;
-
 for (const { name, viewport, colorScheme } of SCREENS) {
   test.describe(name, () => {
     test.use({ viewport, colorScheme });
 
-    test('every page fits, is accessible and logs no error', async ({
-      stage,
-      sandbox,
-      holder: page,
-    }, info) => {
+    test('every page fits, is accessible and logs no error', async ({ stage, sandbox, holder: page }) => {
       test.slow();
       const errors: string[] = [];
       page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
       page.on('pageerror', (error) => errors.push(error.message));
       const check = async (shot: string, url?: string) => {
         if (url) await page.goto(new URL(url, sandbox.info.url).href);
-        await expect(page.locator('button:disabled')).toHaveCount(0);
-        await page.screenshot({ path: info.outputPath(`${shot}.png`), fullPage: true });
-        expect(await page.evaluate('document.documentElement.scrollWidth'), shot).toBeLessThanOrEqual(
-          viewport.width,
-        );
-        const { violations } = await new AxeBuilder({ page }).analyze();
-        const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-        expect(
-          serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
-          shot,
-        ).toEqual([]);
+        await inspect(page, shot);
       };
 
       await check('first-inbox', '/');

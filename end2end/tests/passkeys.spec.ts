@@ -1,5 +1,7 @@
 import type { Page } from '@playwright/test';
+import { BINARY } from '../rig/paths.ts';
 import { ASKS, serve } from '../rig/purser.ts';
+import { inspectOnEveryScreen } from '../rig/looks.ts';
 import { addAuthenticator, enrol, expect, post, press, signUp, test } from '../rig/test.ts';
 
 /** Presses a button, and returns the passkey answer that the page tried to send. The server never gets it. */
@@ -106,7 +108,8 @@ test('the phrase needs a passkey and is throttled, and real money has no address
   stage,
   page,
 }) => {
-  const link = await serve(stage, '[networks.base]\nrpc_url = "http://127.0.0.1:1"').prints(
+  const folder = stage.folder();
+  const link = await serve(stage, '[networks.base]\nrpc_url = "http://127.0.0.1:1"', {}, folder).prints(
     /(http\S+\/welcome\/\S+)\n/,
   );
   await addAuthenticator(page);
@@ -123,8 +126,9 @@ test('the phrase needs a passkey and is throttled, and real money has no address
   await press(page, 'Show my phrase');
   await expect(page.locator('output')).toContainText('24.');
   await expect(page.getByRole('button', { name: 'Show my phrase' })).toBeHidden();
-  await page.screenshot({ path: test.info().outputPath('backup.png'), fullPage: true });
+  await inspectOnEveryScreen(page, 'backup');
   await page.reload();
   await press(page, 'Show my phrase');
   await expect(page.getByRole('alert')).toContainText('Try again in five minutes');
+  await stage.run(BINARY, ['audit', 'export', '--config', `${folder}/purser.toml`]).prints(/phrase_shown/);
 });

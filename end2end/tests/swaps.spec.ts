@@ -4,6 +4,7 @@ import { Anvil, BASE_SEPOLIA, balanceOf } from '../rig/anvil.ts';
 import { Deployment } from '../rig/deployment.ts';
 import { AUTONOMOUS } from '../rig/purser.ts';
 import { type Seller, officialSeller } from '../rig/seller.ts';
+import { inspectOnEveryScreen } from '../rig/looks.ts';
 import { test as base, expect, press } from '../rig/test.ts';
 import { ROUTER, Uniswap, WRAPPED } from '../rig/uniswap.ts';
 
@@ -50,7 +51,7 @@ test('a swap takes the best pool, delivers at least its minimum and leaves no al
   ];
   await page.goto(asked[0]?.approvalUrl ?? '');
   await expect(page.getByText(/At least 9\.94\d+ EURC/)).toBeVisible();
-  await page.screenshot({ path: test.info().outputPath('swap.png'), fullPage: true });
+  await inspectOnEveryScreen(page, 'swap');
   const other = await agent.swap('2.2', 'USDC', 'EURC');
   for (const each of [asked[0] as Payment, other]) await purser.approve(each);
   const done = [await agent.reaches(asked[0] as Payment, 'SETTLED'), await agent.reaches(other, 'SETTLED')];
