@@ -123,7 +123,7 @@ test('a flood without credentials is turned away, and an agent with a token is n
     'GET /sign-in/openid',
     'GET /welcome/x',
     'HEAD /recover/x',
-    'GET /mcp',
+
     'GET /v1/payment_intents',
   ]) {
     const [method, path] = route.split(' ');
@@ -134,6 +134,7 @@ test('a flood without credentials is turned away, and an agent with a token is n
     }
     expect([response.status, response.headers.get('retry-after')], route).toEqual([429, '1']);
   }
+  expect((await fetch(sandbox.info.mcpUrl)).status).toBe(401);
   expect(await agent.balance()).toBe('1000');
 });
 

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { ASKS, AUTONOMOUS } from '../rig/purser.ts';
 import { expect, press, test } from '../rig/test.ts';
 
@@ -28,6 +30,19 @@ test('an agent that floods a slow seller is shed, and holds up neither another a
   await Promise.all(flood);
   expect([held, refusals]).toEqual([128, Array(272).fill('1')]);
   expect((await noisy.pay(sandbox.info.sellerUrl)).delivery).toBe('delivered');
+});
+
+test('a stranger who sends bodies slowly holds no place', async ({ stage, sandbox }) => {
+  const { hostname, port } = new URL(sandbox.info.sellerUrl);
+  const agent = await sandbox.agent(AUTONOMOUS);
+  for (let index = 0; index < 130; index++) {
+    const socket = connect(Number(port), hostname);
+    stage.defer(() => socket.destroy());
+    const head = `POST /oauth/token HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer ${agent.token}\r\ncontent-type: application/x-www-form-urlencoded\r\ncontent-length: 9\r\nexpect: 100-continue\r\n\r\n`;
+    socket.write(head);
+    expect(String(await once(socket, 'data'))).toContain('100 Continue');
+  }
+  expect(await agent.balance()).toBe('1000');
 });
 
 test('agents are listed a page at a time', async ({ sandbox, holder }) => {

@@ -8,6 +8,9 @@ use purser_gateway::{Operator, PublicUrl, health::Check};
 
 use crate::config::ConfigFile;
 
+const UNNAMED_PROXY: &str =
+    "All callers share one allowance, so any of them can use it up. Name your proxy in trusted_proxies.";
+
 async fn public_url_fault(url: &PublicUrl) -> Option<String> {
     let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(8)).build();
     let asked = async {
@@ -30,13 +33,20 @@ async fn public_url_fault(url: &PublicUrl) -> Option<String> {
 }
 
 pub async fn run(config: ConfigFile) -> anyhow::Result<()> {
+    let names_no_proxy = config.load()?.trusted_proxies()?.is_empty();
     config
         .operate(async |operator: &Operator| {
             eprintln!("Checking…");
             let (fault, checks) =
                 futures::join!(public_url_fault(&operator.settings().public_url), operator.diagnose());
-            let checks: Vec<_> =
-                [Check { name: "public URL".into(), fault, note: None }].into_iter().chain(checks?).collect();
+            let reached = Check { name: "public URL".into(), fault, note: None };
+            let is_proxy_unnamed = names_no_proxy && operator.settings().public_url.is_https();
+            let proxy = is_proxy_unnamed.then(|| Check {
+                name: "proxy".into(),
+                fault: Some(UNNAMED_PROXY.into()),
+                note: None,
+            });
+            let checks: Vec<_> = [reached].into_iter().chain(proxy).chain(checks?).collect();
             for Check { name, fault, note } in &checks {
                 match (fault, note) {
                     (None, None) => println!("ok    {name}"),

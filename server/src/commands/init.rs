@@ -20,10 +20,15 @@ pub struct Args {
     config: ConfigFile,
 }
 
+/// Purser speaks no TLS and listens on loopback, so behind an https address there is a proxy on this machine.
+fn example_for(url: &PublicUrl) -> String {
+    let text = EXAMPLE.replace(EXAMPLE_URL, &format!("public_url = \"{url}\""));
+    if url.is_https() { text.replace("# trusted_proxies", "trusted_proxies") } else { text }
+}
+
 pub async fn run(Args { public_url, config: file }: Args) -> anyhow::Result<()> {
     let path = file.path();
-    let text = public_url
-        .map_or(EXAMPLE.into(), |url| EXAMPLE.replace(EXAMPLE_URL, &format!("public_url = \"{url}\"")));
+    let text = public_url.as_ref().map_or(EXAMPLE.into(), example_for);
     ensure!(!path.exists(), "{} is already there, and was left as it is", path.display());
     let made = File::options().write(true).create_new(true).mode(0o600).open(path);
     made.and_then(|mut made| made.write_all(text.as_bytes()))

@@ -1,6 +1,6 @@
 //! Bounds the calls in flight, so that past what a node can serve it refuses at once and its memory stays flat.
 //!
-//! Only calls with a bearer token are counted. The holder's pages therefore always get through.
+//! Only agents' and sellers' calls are counted. The holder's pages therefore always get through.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -16,6 +16,8 @@ use purser_domain::B256;
 use purser_gateway::secrets::{bearer, hash_token};
 use serde_json::json;
 
+/// These check their token before they read a body, so a stranger cannot hold a place by sending one slowly.
+const COUNTED_PATHS: [&str; 5] = ["/mcp", "/v1/", "/supported", "/verify", "/settle"];
 const MOST_FOR_ONE: usize = 128;
 const MOST_IN_ALL: usize = 1024;
 /// Past this many in all, a caller gets only a few, which keeps the rest for those that ask little.
@@ -57,7 +59,9 @@ impl Drop for Place<'_> {
 }
 
 pub async fn admit(State(crowd): State<Arc<Crowd>>, request: Request, next: Next) -> Response {
-    match bearer(request.headers()).map(|token| crowd.enter(hash_token(token))).transpose() {
+    let is_counted = COUNTED_PATHS.iter().any(|path| request.uri().path().starts_with(path));
+    let token = bearer(request.headers()).filter(|_| is_counted);
+    match token.map(|token| crowd.enter(hash_token(token))).transpose() {
         Ok(_place) => next.run(request).await,
         Err((status, why)) => {
             let message = format!("{why} Nothing was done; try again in a second.");

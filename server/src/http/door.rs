@@ -43,14 +43,6 @@ impl Door {
             .map(|hop| hop.trim().parse().ok());
         hops.find(|hop| hop.is_none_or(|address| !self.is_trusted(address)))?
     }
-
-    pub fn flood_key(&self, request: &Request) -> IpAddr {
-        self.address(request).unwrap_or_else(|| peer(request))
-    }
-
-    pub fn count_failure(&self, address: IpAddr, response: Response) -> Response {
-        self.limiter.count_failure(address, response)
-    }
 }
 
 fn peer(request: &Request) -> IpAddr {
@@ -61,15 +53,16 @@ fn peer(request: &Request) -> IpAddr {
 }
 
 pub async fn admit(State(door): State<Arc<Door>>, mut request: Request, next: Next) -> Response {
-    let (route, flood_key) = (request.extensions().get::<MatchedPath>(), door.flood_key(&request));
+    let (route, address) = (request.extensions().get::<MatchedPath>(), door.address(&request));
+    let flood_key = address.unwrap_or_else(|| peer(&request));
     if let Some(refusal) =
         route.and_then(|route| door.limiter.refusal(request.method(), route.as_str(), flood_key))
     {
         return refusal;
     }
-    let caller = Caller { headers: request.headers().clone(), address: door.address(&request) };
+    let caller = Caller { headers: request.headers().clone(), address };
     request.extensions_mut().insert(caller);
-    door.count_failure(flood_key, next.run(request).await)
+    door.limiter.count_failure(flood_key, next.run(request).await)
 }
 
 #[cfg(test)]

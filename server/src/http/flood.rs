@@ -11,7 +11,7 @@ use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota};
 use purser_gateway::network_of;
 use serde_json::json;
 
-/// Stands for every call, on any route, whose token or key is refused.
+/// Stands for every call to an API whose key is refused.
 const BAD_CREDENTIALS: &str = "401";
 const MOST_ADDRESSES: usize = 10_000;
 

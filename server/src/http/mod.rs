@@ -17,7 +17,7 @@ use axum::{
     middleware,
     response::Response,
 };
-pub use door::Door;
+use door::Door;
 use ipnet::IpNet;
 pub use oauth::challenge;
 use purser_app::App;
@@ -36,9 +36,10 @@ pub fn router(visitor: Visitor, is_sandbox: bool, trusted_proxies: Vec<IpNet>) -
         .merge(assets::router())
         .merge(health::router(visitor.clone()))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-        .layer(middleware::from_fn_with_state(door.clone(), door::admit))
+        .layer(middleware::from_fn_with_state(door, door::admit))
         .layer(middleware::map_response(harden))
-        .merge(mcp::router(visitor, door))
+        // A client refreshes its token on a 401, so no flood may turn that into a 429.
+        .merge(mcp::router(visitor))
         .layer(middleware::from_fn_with_state(Arc::default(), crowd::admit))
 }
 
