@@ -2,6 +2,7 @@ import { Agent, mcpStatus } from '../rig/agent.ts';
 import { Deployment, NO_CHAIN } from '../rig/deployment.ts';
 import { Flow } from '../rig/flow.ts';
 import { AUTONOMOUS } from '../rig/purser.ts';
+import { inspectOnEveryScreen } from '../rig/looks.ts';
 import { enrol, enterCode, expect, press, test } from '../rig/test.ts';
 
 const IPHONE =
@@ -47,6 +48,12 @@ test('the consent page leaves by plain navigation, so a callback can go on to an
   const left = page.waitForRequest('example-app://done');
   await sandbox.control(`connections/${await page.locator('#user-code').innerText()}/approve`);
   expect((await left).redirectedFrom()?.method()).toBe('GET');
+
+  // The page is still open, and can ask again until the client has redeemed a code.
+  const again = await page.request.get(flow.consentUrl(), { maxRedirects: 0 });
+  const code = new URL(again.headers().location ?? '').searchParams.get('code') ?? '';
+  expect(await flow.redeem(code)).toHaveProperty('access_token');
+  await expect(page.getByText('You can close this page.')).toBeVisible({ timeout: 30_000 });
 });
 
 test('a client that connects again can carry on as its earlier agent', async ({
@@ -83,7 +90,7 @@ test('a client that connects again can carry on as its earlier agent', async ({
     const again = await arrive();
     await enterCode(page, again.userCode);
     await expect(page.getByText('can spend up to $20.00 a day')).toBeVisible();
-    await page.screenshot({ path: test.info().outputPath('attach.png'), fullPage: true });
+    if (prompts === 2) await inspectOnEveryScreen(page, 'attach');
     await press(page, 'Carry on as this agent');
     await expect(page.getByText('Connected again')).toBeVisible();
     expect(uses()).toBe(prompts);
@@ -112,7 +119,7 @@ test('a script token is shown once, expires, and can be replaced', async ({
   await page.getByLabel('30 days', { exact: true }).check();
   await press(page, 'Make the token');
   const token = await page.locator('output').innerText();
-  await page.screenshot({ path: test.info().outputPath('token.png'), fullPage: true });
+  await inspectOnEveryScreen(page, 'token');
   const agent = await Agent.withToken(stage, sandbox.info.mcpUrl, token);
   expect(await agent.call('get_agent_policy')).toMatchObject({
     name: 'Nightly report',

@@ -69,11 +69,16 @@ pub async fn page(
     let (path, earlier) = (format!("/connect/{}", connection.id), holder.earlier_agents(&connection).await?);
     Ok(Page::in_tab(Tab::Agents, "Connect an agent").render(&app, move || {
         let scope = (scope_fields(&policy, &wallets, &holder.settings().networks), presets::choice(&holder, &policy));
-        let (label, look) = if earlier.is_empty() { ("Connect", Look::Primary) } else { ("Connect as a new agent", Look::Plain) };
+        let (label, look, lead) = match earlier.is_empty() {
+            true => ("Connect", Look::Primary, "A new agent sees the balances that you choose. It cannot pay until you allow it."),
+            false => ("Connect as a new agent", Look::Plain, "If it carries on as an earlier agent, it can at once spend all that one could."),
+        };
+        let whereabouts = holder.whereabouts(&connection, &caller);
+        let attaching = if matches!(whereabouts, Whereabouts::AnotherNetwork) { Look::Plain } else { Look::Primary };
         view! {
-            <Heading title=format!("Connect {}?", connection.client.name) lead="A new agent sees the balances that you choose. It cannot pay until you allow it." />
-            {provenance(&holder, &connection, holder.whereabouts(&connection, &caller))}
-            {(!earlier.is_empty()).then(|| attach_form(&holder, format!("{path}/attach"), &earlier))}
+            <Heading title=format!("Connect {}?", connection.client.name) lead />
+            {provenance(&holder, &connection, whereabouts)}
+            {(!earlier.is_empty()).then(|| attach_form(&holder, format!("{path}/attach"), &earlier, attaching))}
             <div class="flex flex-col gap-3">
                 <Form action=path.clone() label look needs_script=true>{scope}</Form>
                 <Form action=format!("{path}/deny") label="Decline" look=Look::Plain>""</Form>
@@ -118,7 +123,7 @@ fn provenance(holder: &HolderHandle, connection: &Connection, whereabouts: Where
     .into_any()
 }
 
-fn attach_form(holder: &HolderHandle, action: String, earlier: &[Agent]) -> AnyView {
+fn attach_form(holder: &HolderHandle, action: String, earlier: &[Agent], look: Look) -> AnyView {
     let choice = |(index, agent): (usize, &Agent)| {
         let powers = match agent.policy.spending {
             true => format!("can spend up to {} a day", holder.holder().currency.show(agent.policy.per_day)),
@@ -132,7 +137,7 @@ fn attach_form(holder: &HolderHandle, action: String, earlier: &[Agent]) -> AnyV
     };
     let choices: Vec<_> = earlier.iter().enumerate().map(choice).collect();
     view! {
-        <Form action label="Carry on as this agent" needs_script=true>
+        <Form action label="Carry on as this agent" look needs_script=true>
             <Group legend="It has connected before. Keep its policy and spending?">{choices}</Group>
         </Form>
     }

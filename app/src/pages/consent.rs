@@ -30,6 +30,10 @@ pub async fn page(
         Ok(Consent::Waiting { code, client_label, redirect_uri, set_cookie }) => {
             (code, client_label, redirect_uri, set_cookie)
         }
+        Ok(Consent::Connected { client_label }) => {
+            let lead = format!("{client_label} is connected. You can close this page.");
+            return Ok(Page::bare("Connected").render(&app, || view! { <Heading title="Connected" lead /> }));
+        }
         Ok(Consent::Finished(url)) => return Ok(Redirect::to(url.as_str()).into_response()),
         Err(OAuthError::Protocol(_, description)) => return Err(Error::Invalid(description).into()),
         Err(OAuthError::Gateway(error)) => return Err(error.into()),

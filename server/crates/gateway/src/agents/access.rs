@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use purser_domain::{
     ids::{AgentId, PassId},
     intent::Intent,
+    news::Topic,
     policy::Policy,
     sanitize,
     time::Timestamp,
@@ -12,7 +13,14 @@ use purser_domain::{
 
 use super::{Agent, end_leases, insert};
 use crate::{
-    Error, HolderHandle, Result, db::sql, holders::Proof, ledger::Locked, oauth, passes::Pass, secrets::Token,
+    Error, HolderHandle, Result,
+    db::sql,
+    holders::Proof,
+    ledger::Locked,
+    oauth,
+    passes::Pass,
+    push::{self, News},
+    secrets::Token,
 };
 
 #[derive(Clone, Debug)]
@@ -108,7 +116,16 @@ impl HolderHandle {
         if reconnect.execute(&mut lock.tx).await? > 0 {
             end_leases(&mut lock, id).await?;
         }
-        Agent::locked(&mut lock, id).await?;
+        let name = Agent::locked(&mut lock, id).await?.name;
+        let body = format!("“{name}” has a new token. If that was not you, revoke it now.");
+        let news = News::new(
+            Topic::Access,
+            format!("{id} {}", lock.now),
+            "A new token",
+            body,
+            format!("/agents/{id}"),
+        );
+        push::tell(&mut lock, vec![news]).await?;
         sql!("DELETE FROM tokens WHERE agent_id = $1", id).execute(&mut lock.tx).await?;
         let token = oauth::issue_access_token(&self.core, &mut lock, id, lifetime).await?;
         lock.commit().await.map(|()| token)

@@ -4,6 +4,7 @@ use purser_domain::{
     audit::Event,
     ids::{AgentId, ConnectionId},
     intent::Intent,
+    news::Topic,
 };
 
 use super::{Connection, consent::mark_approved};
@@ -13,6 +14,7 @@ use crate::{
     db::{Conn, sql},
     holders::Proof,
     ledger::Locked,
+    push::{self, News},
 };
 
 const NOT_EARLIER: Error =
@@ -68,6 +70,10 @@ impl HolderHandle {
         agents::end_leases(&mut lock, agent).await?;
         mark_approved(&mut lock, id, agent).await?;
         lock.record(&Event::AgentAttached { agent, client, evidence: &evidence })?;
+        let body =
+            format!("A new connection has taken over “{}”. If that was not you, revoke it now.", seen.name);
+        let news = News::new(Topic::Access, id, "An agent connected again", body, format!("/agents/{agent}"));
+        push::tell(&mut lock, vec![news]).await?;
         lock.commit().await
     }
 }

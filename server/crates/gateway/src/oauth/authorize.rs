@@ -45,6 +45,8 @@ pub enum Consent {
     Waiting { code: String, client_label: String, redirect_uri: Url, set_cookie: String },
     /// Send the browser back to the client, with a code or an error.
     Finished(Url),
+    /// The client has its tokens, and this page is still open.
+    Connected { client_label: String },
 }
 
 /// Where a caller is, in a form that can be stored and compared.
@@ -98,10 +100,13 @@ impl Visitor {
         let code = match stage {
             Some((stage, code)) if stage == "waiting" => code,
             Some((stage, _))
-                if stage == "approved"
+                if (stage == "approved" || stage == "collected")
                     && let Some(grant) = self.collect(key).await? =>
             {
                 return Ok(finish(&[("code", grant.expose())]));
+            }
+            Some((stage, _)) if stage == "redeemed" => {
+                return Ok(Consent::Connected { client_label: client.label() });
             }
             Some((stage, _)) if stage == "denied" => {
                 self.core.db.write(sql!("DELETE FROM connections WHERE browser_hash = $1", key)).await?;
@@ -130,6 +135,7 @@ impl Visitor {
     }
 
     /// The code that this browser's consent page should be showing, if it should still be. Changes nothing.
+    /// A page that is on its way to the client stays as it is, since loading it again would replace the grant.
     pub async fn waiting_code(
         &self,
         request: &AuthorizeRequest,
@@ -139,7 +145,7 @@ impl Visitor {
         Ok(self
             .stage(browser_hash(&browser, request)?)
             .await?
-            .filter(|(stage, _)| stage == "waiting")
+            .filter(|(stage, _)| stage == "waiting" || stage == "collected")
             .map(|(_, code)| code))
     }
 
@@ -238,16 +244,19 @@ impl Visitor {
         Err(Error::SlowDown("Too many connections are waiting. Try again in a minute."))
     }
 
+    /// Until the client has redeemed one, its browser can ask again: the way to a callback can be blocked.
     async fn collect(&self, key: B256) -> Result<Option<Token>> {
         let grant = Token::new("pac", &*self.core.entropy);
         let collected = self
             .core
             .db
             .write(sql!(
-            "UPDATE connections SET stage = 'collected', browser_hash = NULL, code_hash = $2, expires_at = $3
-             WHERE browser_hash = $1 AND stage = 'approved'",
-            key, grant.hash(), self.now() + GRANT_LIFETIME
-        ))
+                "UPDATE connections SET stage = 'collected', code_hash = $2, expires_at = $3
+             WHERE browser_hash = $1 AND stage IN ('approved', 'collected')",
+                key,
+                grant.hash(),
+                self.now() + GRANT_LIFETIME
+            ))
             .await?;
         Ok((collected == 1).then_some(grant))
     }
