@@ -121,6 +121,15 @@ test('stock x402 middleware uses Purser as its facilitator', async ({ stage, pag
     );
   });
 
+  await test.step('one balance backs one payment, and the others cost no gas', async () => {
+    const many = await Promise.all(Array.from({ length: 10 }, () => sign({ amount: '500000' })));
+    const results = await Promise.all(many.map((presented) => facilitator.settle(...presented)));
+    expect(results.flatMap(({ errorReason }) => errorReason ?? [])).toEqual(
+      Array(9).fill('invalid_exact_evm_insufficient_balance'),
+    );
+    expect(await monad.relayed()).toBe(4);
+  });
+
   await test.step('version 1 works too, a payment counts whoever submits it, and a late call hears of it', async () => {
     const [{ payload }, terms] = await sign({ maxTimeoutSeconds: 10 });
     const broadcast = new Promise<void>((resolve) => (monad.onBroadcast = resolve));

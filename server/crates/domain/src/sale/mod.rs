@@ -14,7 +14,7 @@ use crate::{
     money::{Amount, Units},
     network::{NetworkId, Realm},
     reason::Code,
-    request::{Request, Status},
+    request::{Landing, Request, Status},
     time::Timestamp,
 };
 
@@ -120,6 +120,10 @@ impl Sale {
         self.state = match (request.status(), request.expires_at(), request.landing()) {
             _ if matches!(self.state, SaleState::Canceled { .. }) => return,
             (_, Some(expires_at), _) => SaleState::AwaitingPayer { expires_at },
+            // The payer holds the key, so a nonce that is used with no log of this payment may have gone on anything.
+            (_, _, Some(Landing { transaction: None, .. })) => {
+                return self.decline(Decline::SettlementFailed);
+            }
             (_, _, Some(landing)) => {
                 SaleState::Succeeded { at: landing.at, transaction: landing.transaction.clone() }
             }

@@ -9,6 +9,7 @@ use purser_domain::{
     ids::{AgentId, MerchantId, PassId, RequestId, SaleId},
     money::Units,
     network::Realm,
+    reason::Code,
     request::Ask,
     sale::Decline,
     terms::{Terms, Transfer},
@@ -39,6 +40,10 @@ pub struct KeyHandle {
 pub struct Minted {
     pub token: Token,
     pub expires_at: Timestamp,
+}
+
+fn rate_limited(message: &'static str) -> Error {
+    Error::coded(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
 }
 
 fn invalid_key() -> Error {
@@ -108,11 +113,7 @@ impl KeyHandle {
             lock.now + (LIFETIME - MINUTE)
         );
         if recent.one::<i64>(&mut lock.tx).await? >= MINTS_A_MINUTE {
-            return Err(Error::coded(
-                StatusCode::TOO_MANY_REQUESTS,
-                "rate_limited",
-                "A key can mint 60 tokens a minute.",
-            ));
+            return Err(rate_limited("A key can mint 60 tokens a minute."));
         }
         let (token, expires_at) = (Token::new("zpt", &*core.entropy), lock.now + LIFETIME);
         sql!(
@@ -145,6 +146,9 @@ impl KeyHandle {
             ledger::refusals(core, &holder.id, &self.ask(merchant, "".into(), ""), &candidate).await?;
         match (!refusals.is_empty()).then(|| Decline::for_reasons(&refusals)) {
             Some(Decline::CredentialInvalid) => Err(invalid_key()),
+            Some(_) if refusals.iter().all(|reason| reason.code == Code::PerMinuteLimit) => {
+                Err(rate_limited("This key has made all the payments that it may in a minute."))
+            }
             Some(decline @ (Decline::AccountFrozen | Decline::PassInactive | Decline::LimitExceeded)) => {
                 Err(Error::coded(StatusCode::FORBIDDEN, decline.code(), decline.message()))
             }

@@ -4,6 +4,7 @@ use purser_chains::{ChainError, evm};
 use purser_domain::{
     address::Address,
     ids::SaleId,
+    money::Units,
     network::Network,
     reason::Code,
     sale::{Decline, Payment, Sale, SaleState},
@@ -13,7 +14,7 @@ use purser_domain::{
 };
 use serde_json::Value;
 
-use super::{Replay, tills::Till};
+use super::{Replay, cover, tills::Till};
 use crate::{
     Error, MerchantHandle, Result,
     db::sql,
@@ -40,6 +41,13 @@ impl From<Invalid> for Settlement {
 
 fn already_used() -> Invalid {
     Invalid::new("invalid_exact_evm_nonce_already_used", "This authorization has been used.")
+}
+
+fn not_covered() -> Invalid {
+    Invalid::new(
+        "invalid_exact_evm_insufficient_balance",
+        "The payer does not hold enough for this and their other payments that are under way.",
+    )
 }
 
 /// A payment whose terms and signature are right.
@@ -115,7 +123,7 @@ impl MerchantHandle {
                 if chain.is_consumed(signed.from, asset, signed.nonce, heads.latest.number).await? {
                     already_used()
                 } else if chain.balance(signed.from, asset, heads.latest.number).await? < signed.value {
-                    Invalid::new("invalid_exact_evm_insufficient_balance", "The payer does not hold enough.")
+                    not_covered()
                 } else {
                     Invalid(
                         "invalid_exact_evm_transaction_simulation_failed",
@@ -142,7 +150,7 @@ impl MerchantHandle {
             Err(invalid) => return Ok(invalid.into()),
         };
         let refusal = match self.try_out(&presented).await? {
-            Ok(block) => self.begin(&presented, block).await.map(|()| None)?,
+            Ok(block) => self.begin_if_covered(&presented, block).await?,
             Err(invalid) => Some(invalid),
         };
         // A payment that is already under way is waited for, since an earlier call may have given up on it.
@@ -197,13 +205,25 @@ impl MerchantHandle {
         Ok(queue)
     }
 
-    /// The sale, its watch and its relay, in one commit.
-    async fn begin(&self, presented: &Presented, from_block: u64) -> Result<()> {
+    async fn begin_if_covered(&self, presented: &Presented, from_block: u64) -> Result<Option<Invalid>> {
+        let balance = cover::balance(&self.core, presented.signed.from, &presented.sale).await?;
+        if self.begin(presented, from_block, balance).await?.is_none() {
+            return Ok(None);
+        }
+        self.core.catch_up(&presented.sale.network).await;
+        self.begin(presented, from_block, balance).await
+    }
+
+    /// The sale, its watch and its relay, in one commit; or why not.
+    async fn begin(&self, presented: &Presented, from_block: u64, balance: Units) -> Result<Option<Invalid>> {
         let Presented { signed, sale, replay } = presented;
         let (core, valid_before) = (&self.core, Timestamp::from_seconds(signed.valid_before_seconds));
         let mut till = Till::lock(core, sale.merchant, &sale.id, Some(replay)).await?;
         if !matches!(till.tills.earlier(replay), Ok(None)) {
-            return Ok(());
+            return Ok(None);
+        }
+        if balance.saturating_sub(cover::promised(&mut till.tx, signed.from, sale).await?) < signed.value {
+            return Ok(Some(not_covered()));
         }
         till.tills.remember(replay, sale.id.as_str());
         till.tills.put(sale.clone());
@@ -220,6 +240,6 @@ impl MerchantHandle {
             .map(String::as_str)
             .chain([sale.network.as_str()])
             .for_each(|topic| core.wakeups.ring(topic));
-        Ok(())
+        Ok(None)
     }
 }

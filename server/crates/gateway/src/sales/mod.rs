@@ -1,6 +1,7 @@
 //! A merchant's sales, which the seller API calls payment intents.
 
 mod confirm;
+mod cover;
 mod create;
 mod facilitator;
 mod observe;

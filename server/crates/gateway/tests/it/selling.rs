@@ -19,6 +19,8 @@ on_both_databases!(
     a_pass_and_a_terminal_hold_their_limits_under_races,
     a_crash_at_any_commit_pays_once,
     a_reorganised_sale_is_processing_until_it_lands_again,
+    a_used_nonce_with_no_transfer_shown_pays_for_nothing,
+    a_key_that_pays_too_fast_is_rate_limited,
     a_slow_relay_is_outbid_and_then_emptied,
     a_freeze_stops_what_the_relayer_has_not_sent,
     a_cancel_and_an_approval_cannot_both_win,
@@ -134,6 +136,26 @@ async fn a_reorganised_sale_is_processing_until_it_lands_again(world: World) {
         (paid(&[shop.read(&sale).await]), shop.owned.takings().await.unwrap()[0][29].1.decimal()),
         (1, "3".into())
     );
+}
+
+async fn a_used_nonce_with_no_transfer_shown_pays_for_nothing(world: World) {
+    let (shop, key) = (world.shop().await, world.key(&world.new_pass(100).await, json!({})).await);
+    let sale = world.buy(&key, &shop, 3).await;
+    world.chain.state().hides_logs = true;
+    world.settle_all().await;
+    world.pass(MINUTE * 11).await;
+    let request = world.holder.request(&sale.request().unwrap().1).await.unwrap();
+    assert_eq!(
+        (request.status(), shop.read(&sale).await.last_decline),
+        (Status::Settled, Some(Decline::SettlementFailed))
+    );
+}
+
+async fn a_key_that_pays_too_fast_is_rate_limited(world: World) {
+    let (shop, key) =
+        (world.shop().await, world.key(&world.new_pass(100).await, json!({ "perMinute": 1 })).await);
+    world.buy(&key, &shop, 1).await;
+    assert_eq!(world.mint(&key, &shop, 1).await.unwrap_err().code(), "rate_limited");
 }
 
 async fn a_slow_relay_is_outbid_and_then_emptied(world: World) {
