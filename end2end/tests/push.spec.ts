@@ -74,6 +74,21 @@ test('the service worker shows a push, says that it arrived, and opens or declin
   expect(await worker.tap(push, 'decline')).toBe(asked.approvalUrl);
 });
 
+test('a browser that signs out hears no more, even if it had signed in again', async ({
+  stage,
+  sandbox,
+  holder: page,
+}) => {
+  const [pushes, agent] = [await PushService.start(stage), await sandbox.agent(ASKS)];
+  await pushes.subscribe(page, sandbox.info.url);
+  await page.goto(sandbox.info.signInUrl);
+  const asked = await agent.pay(sandbox.info.sellerUrl);
+  expect(asked.holderNotified).toBe(true);
+  await page.goto(`${sandbox.info.url}/settings`);
+  await page.getByRole('button', { name: 'Sign out', exact: true }).click();
+  await expect.poll(async () => (await agent.status(asked)).holderNotified).toBe(false);
+});
+
 test('a burst is one push, and a later request is another', async ({ stage, sandbox, holder: page }) => {
   const [pushes, agent] = [await PushService.start(stage), await sandbox.agent(ASKS)];
   await pushes.subscribe(page, sandbox.info.url);
@@ -221,6 +236,16 @@ test('news comes once, and only on the topics chosen', async ({ stage, sandbox, 
   await hears('Approve $0.01 (test money)?', 'wants to pay');
 });
 
+test("the account's own limit is watched too", async ({ stage, sandbox, holder: page }) => {
+  const [pushes, agent] = [await PushService.start(stage), await sandbox.agent(AUTONOMOUS)];
+  await pushes.subscribe(page, sandbox.info.url);
+  await sandbox.control('controls', { perDay: '0.01' });
+  await agent.pay(sandbox.info.sellerUrl);
+  expect((await pushes.next()).notification.body).toBe(
+    'Your account has used $0.01 of its $0.01 for 24 hours.',
+  );
+});
+
 test('an ntfy topic is a second channel, and adding one takes a passkey', async ({
   stage,
   sandbox,
@@ -238,6 +263,9 @@ test('an ntfy topic is a second channel, and adding one takes a passkey', async 
   });
   const [agent, passkeyUses] = [await sandbox.agent(ASKS, 'Claude\r\nTitle: x'), await enrol(page)];
   await page.goto(`${sandbox.info.url}/settings/notifications`);
+  const suggested = await page.getByLabel('Topic', { exact: true }).inputValue();
+  await page.reload();
+  await expect(page.getByLabel('Topic', { exact: true })).toHaveValue(suggested);
   await page.getByText('An ntfy topic').click();
   await page.getByLabel('Topic', { exact: true }).fill(`${ntfy}/a/b`);
   await press(page, 'Add this topic');

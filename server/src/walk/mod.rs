@@ -89,8 +89,11 @@ async fn nobody_reads_or_changes_what_is_not_theirs() {
         );
     }
     for Route { owners_status, audience, method, target, body } in routes() {
-        let (status, text) = scene.ask(&scene.owner_as(audience).await, method, target, body).await;
+        let owner = scene.owner_as(audience).await;
+        let (status, text) = scene.ask(&owner, method, target, body).await;
         assert_eq!(status, owners_status, "{method} {target}: {text}");
+        // Left open, these sessions would push out the one that has the device.
+        scene.ask(&owner, "POST", "/sign-out", "").await;
     }
 }
 

@@ -190,14 +190,13 @@ impl Scene {
     async fn add_browser(&mut self) {
         // The public key is P-256's generator.
         let keys = json!({ "auth": "A".repeat(22), "p256dh": "BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU" });
-        self.owner
-            .add_device(
-                &json!({ "endpoint": "http://127.0.0.1:1/", "keys": keys }).to_string(),
-                &Caller::default(),
-            )
-            .await
-            .unwrap();
-        self.session(&self.owner).await;
+        let (_, cookie) = self.session(&self.owner).await.header.unwrap();
+        let caller = Caller {
+            headers: [(axum::http::header::COOKIE, cookie.parse().unwrap())].into_iter().collect(),
+            address: None,
+        };
+        let subscription = json!({ "endpoint": "http://127.0.0.1:1/", "keys": keys }).to_string();
+        self.owner.add_device(&subscription, &caller).await.unwrap();
         self.things.insert("device", self.owner.devices().await.unwrap()[0].id.to_string());
         self.things
             .insert("session", self.owner.sessions(&Default::default()).await.unwrap()[0].id.to_string());

@@ -42,7 +42,7 @@ pub async fn page(
     }
     let (this_device, muted) = (holder.this_device(&headers).await?, holder.muted_topics().await?);
     Ok(Page::in_tab(Tab::Settings, "Notifications").live(devices::state(&devices)).render(&app, || {
-        let (list, topic) = (devices::list(&holder, &devices, this_device.as_ref(), Origin::Settings), holder.suggested_topic());
+        let (list, topic) = (devices::list(&holder, &devices, this_device.as_ref(), Origin::Settings), holder.suggested_topic(&headers, &devices));
         let topics = TOPICS.map(|(topic, value, label)| view! { <Choice name="topics" value checked=!muted.contains(&topic) label /> });
         let pairing = holder.settings().apns.is_some().then(|| {
             view! {

@@ -106,6 +106,8 @@ CREATE TABLE devices (
     created_at BIGINT NOT NULL,
     sent_at BIGINT,
     received_at BIGINT,
+    -- A browser's latest session. Ending that session removes the device; its expiry does not.
+    session_id TEXT,
     -- Why the latest push was not taken.
     problem TEXT,
     -- Set by a restore, since it may have been removed after the backup. Only its holder clears it.
@@ -180,8 +182,8 @@ CREATE TABLE policy_revisions (
 
 CREATE TABLE connections (
     id TEXT PRIMARY KEY,
-    -- Covers the browser's cookie and the authorization request. Cleared once that browser has collected.
-    browser_hash BYTEA UNIQUE,
+    -- Covers the browser's cookie and the authorization request.
+    browser_hash BYTEA NOT NULL UNIQUE,
     user_code TEXT NOT NULL UNIQUE,
     client_id TEXT NOT NULL REFERENCES clients,
     redirect_uri TEXT NOT NULL,
@@ -498,6 +500,7 @@ CREATE TABLE watches (
 );
 CREATE INDEX watches_by_fate ON watches (network, landed_block, expires_at);
 CREATE INDEX watches_of_sales ON watches (request_id) WHERE holder_id IS NULL;
+CREATE INDEX watches_of_buyers ON watches (payer) WHERE holder_id IS NULL;
 
 -- Steps signed as Solana or Cardano transactions, whose fate is not final.
 CREATE TABLE expiring (

@@ -28,6 +28,7 @@ use purser_domain::{
     policy::Controls,
     time::Timestamp,
 };
+pub(crate) use sessions::presented;
 pub use sessions::{Session, SignedIn};
 pub use sign_up::NewHolder;
 pub use wallets::Wallet;

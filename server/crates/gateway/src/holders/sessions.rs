@@ -14,7 +14,7 @@ use purser_domain::{
 use super::{Answer, Holder, HolderRow, NOT_ADMITTED, Proof};
 use crate::{
     Caller, HolderHandle, Operator, Result, Visitor,
-    db::{Json, sql},
+    db::{Json, Sql, sql},
     gateway::Core,
     ledger::Locked,
     push,
@@ -38,7 +38,7 @@ pub struct SignedIn {
     pub is_current: bool,
 }
 
-pub(super) fn presented(core: &Core, headers: &HeaderMap) -> Option<B256> {
+pub(crate) fn presented(core: &Core, headers: &HeaderMap) -> Option<B256> {
     core.settings.public_url.read_cookie(COOKIE, headers).map(|token| hash_token(&token))
 }
 
@@ -52,12 +52,12 @@ pub(super) async fn start(
         return Err(NOT_ADMITTED);
     }
     let (id, token) = (SessionId::new(lock.now, core.entropy.bytes()), Token::new("pss", &*core.entropy));
-    sql!(
+    push::carry_device_over(core, &mut lock, &caller.headers, &id).await?;
+    let oldest = sql!(
         "DELETE FROM sessions WHERE holder_id = $1 AND method = $3
-            AND id NOT IN (SELECT id FROM sessions WHERE holder_id = $1 AND method = $3 ORDER BY id DESC LIMIT $2)",
-        &lock.holder.id, MAX_SESSIONS - 1, serde_json::to_string(&method)?)
-    .execute(&mut lock.tx)
-    .await?;
+            AND id NOT IN (SELECT id FROM sessions WHERE holder_id = $1 AND method = $3 ORDER BY id DESC LIMIT $2) RETURNING id",
+        &lock.holder.id, MAX_SESSIONS - 1, serde_json::to_string(&method)?);
+    end(&mut lock, oldest).await?;
     sql!(
         "INSERT INTO sessions (token_hash, id, holder_id, browser, method, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
         token.hash(),
@@ -73,7 +73,16 @@ pub(super) async fn start(
     Ok(Session(core.settings.public_url.set_cookie(COOKIE, token.expose(), LIFETIME)))
 }
 
-/// Devices go too: whoever had a session could have added one, and would go on hearing of every request.
+/// Runs a statement that deletes sessions and returns their ids. Their browsers hear of no more requests.
+pub(super) async fn end(lock: &mut Locked, delete: Sql) -> Result<()> {
+    for session in &delete.all(&mut lock.tx).await? {
+        lock.record(&Event::SignedOut { session })?;
+        push::remove_devices_of(lock, session).await?;
+    }
+    Ok(())
+}
+
+/// Every device goes too: whoever had a session could have added one, and would go on hearing of every request.
 pub(super) async fn end_all(lock: &mut Locked) -> Result<()> {
     sql!("DELETE FROM sessions WHERE holder_id = $1", &lock.holder.id).execute(&mut lock.tx).await?;
     push::remove_all_devices(lock).await?;
@@ -133,13 +142,9 @@ impl HolderHandle {
 
     async fn delete_session(&self, id: &SessionId) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
-        if sql!("DELETE FROM sessions WHERE id = $1 AND holder_id = $2", id, &self.holder.id)
-            .execute(&mut lock.tx)
-            .await?
-            > 0
-        {
-            lock.record(&Event::SignedOut { session: id })?;
-        }
+        let delete =
+            sql!("DELETE FROM sessions WHERE id = $1 AND holder_id = $2 RETURNING id", id, &self.holder.id);
+        end(&mut lock, delete).await?;
         lock.commit().await
     }
 

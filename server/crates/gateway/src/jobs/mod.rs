@@ -151,10 +151,17 @@ impl Workers {
         self.core.wakeups.listen(wakeups::JOBS)
     }
 
-    /// Makes every job due, if no other node can be running one. Call it before serving.
+    /// Makes payments and interrupted jobs due, if no other node can be running one. Call it before serving.
+    /// A longer wait, which a push service may have asked for, is kept.
     pub async fn resume_jobs(&self) -> Result<()> {
         if self.core.db.is_embedded() {
-            self.core.db.write(sql!("UPDATE jobs SET run_at = $1 WHERE run_at > $1", self.now())).await?;
+            let resume = sql!(
+                "UPDATE jobs SET run_at = $1 WHERE run_at > $1 AND (run_at <= $2 OR lane = $3)",
+                self.now(),
+                self.now() + LEASE,
+                Lane::Payments.name()
+            );
+            self.core.db.write(resume).await?;
         }
         Ok(())
     }

@@ -9,11 +9,18 @@ use purser_domain::{
 };
 
 use super::{Candidate, books::Books, holdings::HoldingKey};
-use crate::{Result, push::News};
+use crate::{Result, agents::Agent, passes::Pass, push::News};
 
 const NEARLY_USED_PERCENT: i64 = 80;
 /// A balance is low once it would not pay for this many more of the same.
 const LOW_PAYMENTS: u128 = 3;
+
+/// Whose limit it is.
+enum Spender<'a> {
+    Agent(&'a Agent),
+    Pass(&'a Pass),
+    Account,
+}
 
 impl Books<'_> {
     fn agent_name(&self, request: &Request) -> Option<&str> {
@@ -83,33 +90,40 @@ impl Books<'_> {
     fn limit_nearly_used(&self, request: &Request) -> Result<Option<News>> {
         let agent = request.ask.agent.as_ref().and_then(|id| self.agents.get(id));
         let Some((agent, step)) = agent.zip(request.steps().first()) else { return Ok(None) };
-        let (usage, currency) =
-            (self.budget(agent.id.as_str(), step.transfer.realm)?.usage(self.now), self.holder.currency);
+        let usage =
+            |scope: &str| self.budget(scope, step.transfer.realm).map(|budget| budget.usage(self.now));
+        let (own, all, controls) =
+            (usage(agent.id.as_str())?, usage(self.holder.id.as_str())?, self.holder.controls);
+        let ceiling = self.settings.ceilings.per_day;
+        let mut limits = vec![
+            (Spender::Agent(agent), own.day, agent.policy.per_day, "24 hours"),
+            (Spender::Agent(agent), own.month, agent.policy.per_month, "30 days"),
+            (
+                Spender::Account,
+                all.day,
+                controls.per_day.map_or(ceiling, |limit| limit.min(ceiling)),
+                "24 hours",
+            ),
+        ];
+        limits.extend(controls.per_month.map(|limit| (Spender::Account, all.month, limit, "30 days")));
+        if let Some(pass) = request.ask.purpose.pass().and_then(|id| self.passes.get(id)) {
+            limits.push((Spender::Pass(pass), usage(pass.id.as_str())?.day, pass.rules.per_day, "24 hours"));
+        }
+        let added = request.steps().iter().map(|step| step.counted().total()).sum();
         let is_past =
             |used: Micros, limit: Micros| used.millionths() >= limit.millionths() / 100 * NEARLY_USED_PERCENT;
-        let windows =
-            [(usage.day, agent.policy.per_day, "24 hours"), (usage.month, agent.policy.per_month, "30 days")];
-        let crossed = windows.into_iter().find(|(used, limit, _)| {
-            is_past(*used, *limit)
-                && !is_past(
-                    used.left_after(request.steps().iter().map(|step| step.counted().total()).sum()),
-                    *limit,
-                )
-        });
-        Ok(crossed.map(|(used, limit, window)| {
-            let body = format!(
-                "{} has used {} of its {} for {window}.",
-                agent.name,
-                currency.show(used),
-                currency.show(limit)
-            );
-            News::new(
-                Topic::Limit,
-                &agent.id,
-                "A limit is nearly used",
-                body,
-                format!("/agents/{}", agent.id),
-            )
+        let crossed = limits
+            .into_iter()
+            .find(|(_, used, limit, _)| is_past(*used, *limit) && !is_past(used.left_after(added), *limit));
+        Ok(crossed.map(|(spender, used, limit, window)| {
+            let (name, page) = match spender {
+                Spender::Agent(agent) => (agent.name.as_str(), format!("/agents/{}", agent.id)),
+                Spender::Pass(pass) => (pass.name.as_str(), format!("/passes/{}", pass.id)),
+                Spender::Account => ("Your account", "/settings".to_owned()),
+            };
+            let [used, limit] = [used, limit].map(|value| self.holder.currency.show(value));
+            let body = format!("{name} has used {used} of its {limit} for {window}.");
+            News::new(Topic::Limit, &page, "A limit is nearly used", body, page.clone())
         }))
     }
 

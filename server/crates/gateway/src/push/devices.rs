@@ -4,7 +4,7 @@ use http::HeaderMap;
 use purser_domain::{
     B256,
     audit::Event,
-    ids::{DeviceId, HolderId, RequestId},
+    ids::{DeviceId, HolderId, RequestId, SessionId},
     sanitize,
     time::{DAY, Timestamp},
 };
@@ -13,9 +13,9 @@ use web_push::SubscriptionInfo;
 use super::{Kind, Message, announce, channel::Channel, deliver::queue_to};
 use crate::{
     Caller, Error, HolderHandle, Result,
-    db::{Json, sql},
+    db::{Json, Sql, sql},
     gateway::Core,
-    holders::Link,
+    holders::{self, Link},
     ledger::Locked,
     wakeups,
 };
@@ -111,9 +111,7 @@ pub(super) async fn renew(
         address,
         device
     );
-    for twin in twins.all(&mut lock.tx).await? {
-        lock.record(&Event::DeviceRemoved { device: &twin })?;
-    }
+    remove(&mut lock, twins).await?;
     let update = sql!(
         "UPDATE devices SET address_hash = $3, sealed_channel = $4, problem = NULL, is_dormant = 0 WHERE holder_id = $1 AND id = $2 AND kind = $5",
         holder,
@@ -152,12 +150,41 @@ pub(super) async fn note_arrival(core: &Core, holder: &HolderId, device: &Device
         .map(drop)
 }
 
+/// Runs a statement that deletes devices and returns their ids.
+async fn remove(lock: &mut Locked, delete: Sql) -> Result<()> {
+    let removed = delete.all(&mut lock.tx).await?;
+    removed.iter().try_for_each(|device| lock.record(&Event::DeviceRemoved { device }))
+}
+
 pub(crate) async fn remove_all_devices(lock: &mut Locked) -> Result<()> {
     Link::Pairing(lock.holder.id.clone()).withdraw(&mut lock.tx).await?;
-    let removed = sql!("DELETE FROM devices WHERE holder_id = $1 RETURNING id", &lock.holder.id)
-        .all(&mut lock.tx)
-        .await?;
-    removed.iter().try_for_each(|device| lock.record(&Event::DeviceRemoved { device }))
+    remove(lock, sql!("DELETE FROM devices WHERE holder_id = $1 RETURNING id", &lock.holder.id)).await
+}
+
+pub(crate) async fn remove_devices_of(lock: &mut Locked, session: &SessionId) -> Result<()> {
+    let delete = sql!(
+        "DELETE FROM devices WHERE holder_id = $1 AND session_id = $2 RETURNING id",
+        &lock.holder.id,
+        session
+    );
+    remove(lock, delete).await
+}
+
+/// A browser that signs in again takes its device along to the new session.
+pub(crate) async fn carry_device_over(
+    core: &Core,
+    lock: &mut Locked,
+    headers: &HeaderMap,
+    session: &SessionId,
+) -> Result<()> {
+    let Some(device) = core.settings.public_url.read_cookie(COOKIE, headers) else { return Ok(()) };
+    let carry = sql!(
+        "UPDATE devices SET session_id = $3 WHERE holder_id = $1 AND id = $2 AND session_id IS NOT NULL",
+        &lock.holder.id,
+        device,
+        session
+    );
+    carry.execute(&mut lock.tx).await.map(drop)
 }
 
 impl HolderHandle {
@@ -209,6 +236,12 @@ impl HolderHandle {
         }
         let mut lock = Locked::take(core, &self.holder.id).await?;
         let device = add(core, &mut lock, &channel, &caller.browser()).await?;
+        let bind = sql!(
+            "UPDATE devices SET session_id = (SELECT id FROM sessions WHERE token_hash = $2) WHERE id = $1 RETURNING session_id",
+            &device,
+            holders::presented(core, &caller.headers)
+        );
+        bind.one::<Option<SessionId>>(&mut lock.tx).await?.ok_or(Error::Denied("This session has ended."))?;
         commit(core, lock).await?;
         // Browsers keep no cookie for longer.
         Ok(self.settings().public_url.set_cookie(COOKIE, device.as_str(), DAY * 400))
@@ -248,13 +281,12 @@ impl HolderHandle {
 
     pub async fn remove_device(&self, device: &DeviceId) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
-        if sql!("DELETE FROM devices WHERE holder_id = $1 AND id = $2", &self.holder.id, device)
-            .execute(&mut lock.tx)
-            .await?
-            > 0
-        {
-            lock.record(&Event::DeviceRemoved { device })?;
-        }
+        let delete = sql!(
+            "DELETE FROM devices WHERE holder_id = $1 AND id = $2 RETURNING id",
+            &self.holder.id,
+            device
+        );
+        remove(&mut lock, delete).await?;
         lock.commit().await
     }
 }

@@ -18,7 +18,7 @@ pub use apns::ApnsSettings;
 pub use channel::Kind;
 pub(crate) use deliver::{deliver, queue};
 pub use devices::Device;
-pub(crate) use devices::{is_reachable, remove_all_devices};
+pub(crate) use devices::{carry_device_over, is_reachable, remove_all_devices, remove_devices_of};
 pub(crate) use news::{News, tell, tell_daily_total};
 pub(crate) use notification::Message;
 pub use pairing::Paired;

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
-use super::{channel::Channel, devices, notification::Notification};
+use super::{Device, Kind, channel::Channel, devices, notification::Notification};
 use crate::{
     Error, HolderHandle, Result,
-    holders::Proof,
+    holders::{self, Proof},
     ledger::Locked,
     outbound::{Bounds, Outgoing},
 };
@@ -69,9 +69,14 @@ impl Topic {
 }
 
 impl HolderHandle {
-    /// A topic's name is all that guards it, so this one is random.
-    pub fn suggested_topic(&self) -> String {
-        format!("https://ntfy.sh/purser-{}", hex::encode(self.core.entropy.bytes::<12>()))
+    /// A topic's name is all that guards it, so this one cannot be guessed. It stays the same while the holder
+    /// goes off to subscribe, and is new once a topic is added or in a new session.
+    pub fn suggested_topic(&self, headers: &HeaderMap, devices: &[Device]) -> String {
+        let topics: Vec<_> =
+            devices.iter().filter(|device| device.kind == Kind::Ntfy).map(|device| &device.id).collect();
+        let occasion = format!("{:?} {topics:?}", holders::presented(&self.core, headers));
+        let name = self.core.vault.digest("suggested topic", occasion.as_bytes());
+        format!("https://ntfy.sh/purser-{}", hex::encode(name.split_at(12).0))
     }
 
     pub async fn add_topic(&self, address: &str, access_token: &str, proof: Proof) -> Result<()> {

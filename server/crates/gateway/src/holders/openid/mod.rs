@@ -190,9 +190,12 @@ impl HolderHandle {
     pub async fn unlink_provider(&self) -> Result<()> {
         let mut lock = Locked::take(&self.core, &self.holder.id).await?;
         let method = serde_json::to_string(&SignInMethod::Provider)?;
-        sql!("DELETE FROM sessions WHERE holder_id = $1 AND method = $2", &self.holder.id, method)
-            .execute(&mut lock.tx)
-            .await?;
+        let begun = sql!(
+            "DELETE FROM sessions WHERE holder_id = $1 AND method = $2 RETURNING id",
+            &self.holder.id,
+            method
+        );
+        sessions::end(&mut lock, begun).await?;
         if sql!("UPDATE holders SET subject = NULL WHERE id = $1 AND subject IS NOT NULL", &self.holder.id)
             .execute(&mut lock.tx)
             .await?
