@@ -47,6 +47,7 @@ test('activity is searched, filtered, charted and exported', async ({ sandbox, h
     (await (await page.request.get(`${sandbox.info.url}/activity.csv?${query}`)).text()).trim().split('\n');
   expect(await csv('')).toHaveLength(38);
   expect((await csv(`agent=${script.id}`))[1]).toContain(`"SETTLED","delivered","'=HYPERLINK(""x"")"`);
+  expect((await csv(`agent=${script.id}`))[1]).toMatch(/"x402","0.01"$/);
 
   await page.getByRole('link', { name: 'Spending' }).click();
   await expect(page.getByText('$0.35 of it without asking you.')).toBeVisible();

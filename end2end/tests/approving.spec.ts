@@ -37,6 +37,18 @@ test('a burst is one card and one passkey prompt, and each receipt proves it', a
   await stage.run(BINARY, ['receipt', 'verify', file]).prints(/approved these terms (with a passkey)/);
 });
 
+test('declining a burst declines what was on the page, and no more', async ({ sandbox, holder: page }) => {
+  const agent = await sandbox.agent(ASKS);
+  const ask = (index: number) => agent.pay(`${sandbox.info.sellerUrl}?page=${index}`);
+  const [first, second] = [await ask(1), await ask(2)];
+  await page.goto(first.approvalUrl);
+
+  const late = await ask(3);
+  await press(page, 'Decline all');
+  for (const asked of [first, second]) await agent.reaches(asked, 'REJECTED');
+  expect((await agent.status(late)).status).toBe('PENDING_APPROVAL');
+});
+
 test('a page can be read before its wasm arrives, and approved by keyboard alone', async ({
   sandbox,
   holder: page,
@@ -100,6 +112,15 @@ test('a look-alike address is called out, and a note reaches the agent', async (
   expect((await agent.status(poisoned, { waitSeconds: 10 })).reasons).toEqual([
     { code: 'declined', message: 'The card holder declined. Their note: “Not that address.”' },
   ]);
+
+  // Allowing a payee makes it trusted, so that is the last moment to warn.
+  const listed = await sandbox.agent({ ...ASKS, payees: [RECIPIENT] });
+  const refused = await listed.send(`0x7099${'1'.repeat(32)}79c8`, '1');
+  await page.goto(`${sandbox.info.url}/requests/${refused.requestId}`);
+  await expect(page.getByText('Look-alike address')).toBeVisible();
+  await page.getByRole('link', { name: "Change this agent's policy" }).click();
+  await expect(page.getByRole('button', { name: 'Save policy' })).toBeVisible();
+  await expect(page.getByText('Look-alike address')).toBeInViewport();
 });
 
 test('a refusal leads to the least change that allows it, which is tried on the past first', async ({

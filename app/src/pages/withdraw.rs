@@ -32,7 +32,7 @@ pub async fn page(
         view! {
             <Heading title="Withdraw" lead=format!("From {}. No limit applies to you.", wallet.name) />
             {if choices.is_empty() {
-                view! { <Empty icon=Icon::Wallet title="Nothing to withdraw">"No balance could be found in this wallet."</Empty> }.into_any()
+                view! { <Empty icon=Icon::Wallet title="Nothing to withdraw">"No balance could be found in this wallet. See Wallets for its balances, and for any network that cannot be reached."</Empty> }.into_any()
             } else {
                 view! {
                     <Form action=format!("/wallets/{id}/withdraw") label="Review">

@@ -2,7 +2,10 @@
 
 use axum::{extract::Query, response::Response};
 use futures::stream;
-use purser_domain::{ids::RequestId, money::Currency};
+use purser_domain::{
+    ids::RequestId,
+    money::{Currency, Micros},
+};
 use purser_gateway::{
     HolderHandle,
     payments::{Filter, Listed},
@@ -13,7 +16,7 @@ use super::Asked;
 use crate::web::{Result, SignedIn, spreadsheet};
 
 const ROWS_AT_A_TIME: usize = 500;
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 21] = [
     "id",
     "created",
     "status",
@@ -33,6 +36,8 @@ const COLUMNS: [&str; 19] = [
     "reason",
     "description",
     "transaction",
+    "kind",
+    "counted",
 ];
 
 /// The name that agents see too.
@@ -40,7 +45,7 @@ fn word(value: impl Serialize) -> Option<String> {
     Some(serde_json::to_value(value).ok()?.as_str()?.to_owned())
 }
 
-fn row(Listed { request, agent_name }: &Listed, currency: Currency) -> [String; 19] {
+fn row(Listed { request, agent_name }: &Listed, currency: Currency) -> [String; 21] {
     let (ask, (transfer, value)) = (&request.ask, request.payment().unzip());
     let fee = request.fee().and_then(|(fee, paid)| Some(fee.most.with_units(paid?)));
     let url = ask.purpose.url().map(str::to_owned);
@@ -64,6 +69,8 @@ fn row(Listed { request, agent_name }: &Listed, currency: Currency) -> [String; 
         ask.reason.clone(),
         ask.description.clone(),
         request.transaction().map(str::to_owned),
+        word(ask.purpose.protocol()),
+        Some(request.steps().iter().map(|step| step.counted().total()).sum::<Micros>().to_string()),
     ]
     .map(Option::unwrap_or_default)
 }

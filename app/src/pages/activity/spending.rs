@@ -42,7 +42,10 @@ fn charts(
     let by_agent: Vec<_> =
         agents.iter().map(|(id, name, value)| share("agent", id.as_str(), name.clone(), *value)).collect();
     let by_payee = payees.iter().map(|(payee, name, value)| match payee.parse::<Address>() {
-        Ok(address) => share("q", payee, format!("Transfers to {}", address.short()), *value),
+        Ok(address) if name.is_empty() => {
+            share("q", payee, format!("Transfers to {}", address.short()), *value)
+        }
+        Ok(_) => share("q", payee, name.clone(), *value),
         Err(_) => share("q", name, name.clone(), *value),
     });
     let (by_payee, bars): (Vec<_>, Vec<_>) = (by_payee.collect(), days.iter().map(bar).collect());

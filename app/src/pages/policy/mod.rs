@@ -23,11 +23,13 @@ use purser_gateway::{
     agents::{Access, Agent},
     holders::Wallet,
     passes::Pass,
+    payments::Imitation,
 };
 use serde::Deserialize;
 
 use super::{
     agents::{full_name, last_use, meters, standing_badge},
+    request::summary,
     scripts,
 };
 use crate::{
@@ -65,10 +67,13 @@ pub async fn page(
     let access = holder.access_of(&[&agent.id]).await?.remove(&agent.id);
     let (used_at, is_key) =
         (holder.last_uses(&[&agent.id]).await?.remove(&agent.id), matches!(access, Some(Access::Key(_))));
-    let draft = match (arrival.preset, &arrival.allow) {
-        (Some(preset), _) => preset.applied_to(&agent.granted),
-        (_, Some(refused)) => holder.policy_admitting(&agent, &holder.request(refused).await?).await?,
-        _ => agent.granted.clone(),
+    let (draft, imitations) = match (arrival.preset, &arrival.allow) {
+        (Some(preset), _) => (preset.applied_to(&agent.granted), Vec::new()),
+        (_, Some(refused)) => {
+            let refused = holder.request(refused).await?;
+            (holder.policy_admitting(&agent, &refused).await?, holder.imitations(&refused).await?)
+        }
+        _ => (agent.granted.clone(), Vec::new()),
     };
     let first = outline::of(&holder, &agent, &draft).await?;
     let notice = match arrival.done.as_deref() {
@@ -101,7 +106,7 @@ pub async fn page(
             </div>
         </Card>
         {is_connected.then(|| exceptions::show(&holder, &agent, &leases))}
-        {is_connected.then(|| controls(&holder, &agent, &wallets, (draft, first), access.as_ref()))}
+        {is_connected.then(|| controls(&holder, &agent, &wallets, (draft, first), &imitations, access.as_ref()))}
         {connection(&agent, access.as_ref())}
     }
 }))
@@ -124,6 +129,7 @@ fn controls(
     agent: &Agent,
     wallets: &[Wallet],
     (draft, first): (Policy, Outline),
+    imitations: &[Imitation],
     access: Option<&Access>,
 ) -> AnyView {
     let pass = if let Some(Access::Key(pass)) = access { Some(pass) } else { None };
@@ -139,6 +145,7 @@ fn controls(
     let (revision, action) = (agent.policy_revision, format!("{path}/preview"));
     view! {
         <h2 id="policy" class="mt-2 scroll-mt-4 text-xl font-semibold tracking-tight">"Change its policy"</h2>
+        {imitations.iter().map(summary::warning).collect::<Vec<_>>()}
         {unsaved}
         <Section title="Start from a preset"><div class="grid grid-cols-2 gap-3">{presets}</div></Section>
         <Form action=path label="Save policy" needs_script=true>

@@ -7,7 +7,7 @@ pub mod escrow;
 mod outcome;
 mod question;
 mod route;
-mod summary;
+pub mod summary;
 
 use axum::{
     extract::{Path, RawQuery, State},

@@ -34,7 +34,7 @@ fn verb(request: &Request) -> &'static str {
     }
 }
 
-fn warning(imitation: &Imitation) -> AnyView {
+pub(crate) fn warning(imitation: &Imitation) -> AnyView {
     let (title, text) = match imitation {
         Imitation::Name(name) => {
             ("Look-alike name", format!("This is not {name}, which you know. It only looks like it."))
@@ -58,7 +58,10 @@ fn quote(whose: &'static str, words: Option<String>) -> Option<AnyView> {
     Some(view! { <figure><figcaption class="text-xs text-muted">{whose}</figcaption><blockquote>{words}</blockquote></figure> }.into_any())
 }
 
-pub(super) fn show(holder: &HolderHandle, Review { report, agent, question, .. }: &Review) -> AnyView {
+pub(super) fn show(
+    holder: &HolderHandle,
+    Review { report, agent, question, imitations, .. }: &Review,
+) -> AnyView {
     let (request, currency) = (&report.request, holder.holder().currency);
     let (ask, burst) = (&request.ask, question.as_ref().map_or(&[][..], |question| &question.burst));
     let who = asker(request, agent.as_ref().map(|agent| agent.name.as_str()));
@@ -90,7 +93,7 @@ pub(super) fn show(holder: &HolderHandle, Review { report, agent, question, .. }
         quote("Why, in the agent's words", shared(|ask| &ask.reason)),
     ];
     let notes: Vec<_> = address.into_iter().chain(quotes.into_iter().flatten()).collect();
-    let warnings: Vec<_> = question.iter().flat_map(|question| &question.imitations).map(warning).collect();
+    let warnings: Vec<_> = imitations.iter().map(warning).collect();
     view! {
         <div class="flex flex-col gap-3 rounded-2xl border border-line bg-card p-4 pt-5">
             <h1 class="flex flex-col text-center">

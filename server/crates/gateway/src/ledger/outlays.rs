@@ -17,11 +17,13 @@ use crate::{
     jobs::{Schedule, Task},
 };
 
+/// A change with no payment in it has a last value of zero.
 static OUTLAYS: Table<12> = Table {
     insert: "INSERT INTO outlays (holder_id, day, realm, agent_id, payee, payee_name, payments, value, unasked_value, first_at, last_at, last_value)",
     on_conflict: "ON CONFLICT (holder_id, day, realm, agent_id, payee) DO UPDATE SET payments = outlays.payments + excluded.payments,
         value = outlays.value + excluded.value, unasked_value = outlays.unasked_value + excluded.unasked_value,
-        last_at = excluded.last_at, last_value = excluded.last_value",
+        last_at = CASE WHEN excluded.last_value = 0 THEN outlays.last_at ELSE excluded.last_at END,
+        last_value = CASE WHEN excluded.last_value = 0 THEN outlays.last_value ELSE excluded.last_value END",
 };
 
 #[derive(Default)]
@@ -31,7 +33,8 @@ struct Change {
     value: i64,
     unasked_value: i64,
     first_at: Option<Timestamp>,
-    last: (Timestamp, Micros),
+    /// The latest payment that landed. A fee alone is none.
+    last: Option<(Timestamp, Micros)>,
 }
 
 #[derive(Default)]
@@ -56,14 +59,14 @@ impl Outlays {
                 .entry((at.start_of_day(), step.transfer.realm, agent.unwrap_or_default(), payee.to_string()))
                 .or_default();
             let signed = value.millionths().saturating_mul(sign);
+            let is_payment = step.landing().is_some() && step.action.is_none();
             *change = Change {
                 name: ask.purpose.payee_name().unwrap_or(unnamed).to_owned(),
-                payments: change.payments
-                    + if step.landing().is_some() && step.action.is_none() { sign } else { 0 },
+                payments: change.payments + if is_payment { sign } else { 0 },
                 value: change.value.saturating_add(signed),
                 unasked_value: change.unasked_value.saturating_add(if was_asked { 0 } else { signed }),
                 first_at: change.first_at.or(Some(at)),
-                last: (at, request.steps().last().map_or(step.value, |payment| payment.value)),
+                last: (is_payment && sign > 0).then_some((at, step.value)).or(change.last),
             };
         }
     }
@@ -83,6 +86,7 @@ impl Outlays {
         for ((day, realm, agent, payee), Change { name, payments, value, unasked_value, first_at, last }) in
             self.0
         {
+            let first_at = first_at.unwrap_or(day);
             unasked_days.extend((unasked_value > 0).then_some(day));
             rows.push(params![
                 holder,
@@ -94,9 +98,9 @@ impl Outlays {
                 payments,
                 value,
                 unasked_value,
-                first_at.unwrap_or(last.0),
-                last.0,
-                last.1
+                first_at,
+                last.map_or(first_at, |(at, _)| at),
+                last.map_or(0, |(_, value)| value.millionths())
             ]);
         }
         for day in unasked_days {

@@ -6,7 +6,7 @@ use purser_domain::{
     intent::Intent,
     policy::{Decision, Room, Verdict},
     reason::{Code, Reason},
-    request::Request,
+    request::{Request, Status},
     terms::Purpose,
 };
 
@@ -28,6 +28,8 @@ pub struct Review {
     pub agent: Option<Agent>,
     /// Present while the request waits.
     pub question: Option<Question>,
+    /// For one that waits, or that was refused and could be allowed.
+    pub imitations: Vec<Imitation>,
     /// How many other requests wait, outside its burst.
     pub others_waiting: usize,
 }
@@ -42,7 +44,6 @@ pub struct Question {
     /// Names exactly what is shown. An approval must quote it.
     pub digest: B256,
     pub paid_before: Option<PaidBefore>,
-    pub imitations: Vec<Imitation>,
     /// For a seller that claims a registry entry: what the chain shows of it, or why it could not be read.
     pub registry: Option<Result<Verification, Reason>>,
     /// The requests that can be approved together, this one among them, each with its digest. Oldest first.
@@ -52,6 +53,10 @@ pub struct Question {
 impl HolderHandle {
     pub async fn request(&self, id: &RequestId) -> Result<Request> {
         requests::get(&self.core.db, &self.holder.id, id).await
+    }
+
+    pub async fn imitations(&self, request: &Request) -> Result<Vec<Imitation>> {
+        imitations(&self.core, &self.holder.id, request).await
     }
 
     pub async fn review(&self, id: &RequestId) -> Result<Review> {
@@ -64,7 +69,15 @@ impl HolderHandle {
         let question = self.question(&request, &others).await?;
         let others_waiting =
             others.len() - question.as_ref().map_or(0, |question| question.burst.len().saturating_sub(1));
-        Ok(Review { report: Report::of(&self.core, request).await?, agent, question, others_waiting })
+        let is_undecided = question.is_some() || request.status() == Status::Rejected;
+        let imitations = if is_undecided { self.imitations(&request).await? } else { Vec::new() };
+        Ok(Review {
+            report: Report::of(&self.core, request).await?,
+            agent,
+            question,
+            imitations,
+            others_waiting,
+        })
     }
 
     async fn question(&self, request: &Request, others: &[Request]) -> Result<Option<Question>> {
@@ -108,7 +121,6 @@ impl HolderHandle {
             room,
             siblings: burst.len().saturating_sub(1),
             paid_before: paid_before(core, &holder.id, request).await?,
-            imitations: imitations(core, &holder.id, request).await?,
             registry: match &request.ask.purpose {
                 Purpose::X402 { url, .. } if let Ok(url) = url.parse() => {
                     registry::check_sale(core, &terms.transfer, &url).await

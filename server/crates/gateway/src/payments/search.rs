@@ -36,11 +36,14 @@ impl Outcome {
                 status,
                 Status::PendingApproval | Status::Approved | Status::Submitted | Status::Stuck
             ),
-            Self::Undelivered => status == Status::Settled && request.delivery() == Delivery::NotDelivered,
-            Self::Refused => status == Status::Rejected && !request.is_because(Code::Declined),
-            Self::Unpaid => {
-                ![Self::Paid, Self::Open, Self::Refused].iter().any(|other| other.includes(request))
+            Self::Undelivered => {
+                status == Status::Partial
+                    || (status == Status::Settled && request.delivery() == Delivery::NotDelivered)
             }
+            Self::Refused => status == Status::Rejected && !request.is_because(Code::Declined),
+            Self::Unpaid => ![Self::Paid, Self::Open, Self::Undelivered, Self::Refused]
+                .iter()
+                .any(|other| other.includes(request)),
         }
     }
 }
@@ -89,7 +92,6 @@ impl HolderHandle {
     /// Newest first. A short page, even an empty one, may still have a next.
     pub async fn search(&self, filter: &Filter, limit: usize, cursor: Option<&str>) -> Result<Page<Listed>> {
         // An id begins with its time.
-
         let (from, mut items) = (RequestId::first_at(filter.from.unwrap_or_default()), Vec::new());
         let mut before = start(cursor)?.min(RequestId::first_at(filter.until.unwrap_or(Timestamp::NEVER)));
         let mut count = limit + 1;

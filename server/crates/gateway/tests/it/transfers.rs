@@ -13,6 +13,7 @@ on_both_databases!(
     a_slow_transaction_is_outbid_and_then_recalled,
     a_recalled_transfer_can_still_land,
     a_reorganised_transfer_is_sent_again,
+    a_reverted_transfer_is_no_price_paid,
     an_absent_receipt_releases_nothing,
     a_nonce_used_by_another_app_is_reconciled,
     a_shortfall_names_each_coin,
@@ -116,6 +117,20 @@ async fn a_reorganised_transfer_is_sent_again(world: World) {
         (codes(&agent.read(&request).await), agent.used_today().await.as_str()),
         (vec![Code::Reverted], "0.01515")
     );
+}
+
+async fn a_reverted_transfer_is_no_price_paid(world: World) {
+    let agent = world.agent(json!({})).await;
+    for (usdc, reverts) in [("1", false), ("4", true)] {
+        agent.send(usdc, usdc).await;
+        world.chain.state().reverts = reverts;
+        world.chain.include_waiting();
+        world.pass(MINUTE).await;
+    }
+    world.chain.state().reverts = false;
+    let asked = world.agent(json!({ "mode": "always_ask" })).await.send("4", "key").await;
+    let before = world.holder.review(asked.id()).await.unwrap().question.unwrap().paid_before.unwrap();
+    assert_eq!((before.payments, before.last_value.to_string()), (1, "1".into()));
 }
 
 async fn an_absent_receipt_releases_nothing(world: World) {
