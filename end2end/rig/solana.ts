@@ -71,6 +71,8 @@ export class Solana {
   drops = false;
   /** While set, finality stays at this slot. */
   finalizedAt?: number;
+  /** While set, a node with no history answers. One that has it takes over when asked how far back it goes. */
+  lacksHistory = false;
   /** Gives what to run in place of a transaction, for a program that LiteSVM does not have. */
   substitute?: (base64: string) => string;
   private slot = 1;
@@ -247,7 +249,10 @@ export class Solana {
       getGenesisHash: () => this.genesis,
       getEpochInfo: () => ({ absoluteSlot: finalized(), blockHeight: finalized() }),
       getBlockTime: () => Math.floor(Date.now() / 1000),
-      getFirstAvailableBlock: () => 0,
+      getFirstAvailableBlock: () => {
+        this.lacksHistory = false;
+        return 0;
+      },
       getMinimumBalanceForRentExemption: (bytes: number) =>
         Number(this.svm.minimumBalanceForRentExemption(BigInt(bytes))),
       getLatestBlockhash: () =>
@@ -300,7 +305,7 @@ export class Solana {
           ),
         ),
       getSignaturesForAddress: (owner: string) =>
-        this.included
+        (this.lacksHistory ? [] : this.included)
           .filter(({ accounts, slot }) => accounts.includes(owner) && slot <= finalized())
           .map(({ slot, transaction }) => ({ slot, signature: transaction.signatures[0] }))
           .reverse(),

@@ -48,6 +48,15 @@ test('the official Solana seller is paid in v2 and v1, in USDC and EURC, by a wa
   });
 });
 
+test('an offer that cannot be paid is not taken for a lack of funds, which a swap would go and get', async ({
+  scene: { solana, seller, purser },
+}) => {
+  await solana.setTokens(purser.address, 0n);
+  const agent = await purser.autonomousAgent();
+  expect(codes(await agent.pay(`${seller.origin}/no-account`))).toEqual(['would_fail']);
+  expect(codes(await agent.pay(`${seller.origin}/report`))).toEqual(['insufficient_funds']);
+});
+
 test('equal payments under one blockhash stay apart, even when the seller fixes the memo', async ({
   scene: { solana, seller, purser },
 }) => {
@@ -95,6 +104,17 @@ test('a lost receipt is found on chain, and a kept signature counts until its bl
   expect(codes(await agent.reaches(kept, 'FAILED'))).toContain('never_collected');
   expect(await solana.tokens(purser.address)).toBe(9_750_000n);
   expect(await agent.call('get_balance')).toMatchObject({ balances: [{ held: '0' }, {}, {}] });
+});
+
+test('one node that lacks the history does not release what was paid', async ({
+  scene: { solana, seller, purser },
+}) => {
+  const agent = await purser.autonomousAgent();
+  solana.lacksHistory = true;
+  const paid = await agent.pay(`${seller.origin}/mute`);
+  solana.outliveBlockhash();
+  await agent.reaches(paid, 'SETTLED');
+  expect(solana.lacksHistory).toBe(false);
 });
 
 test('a send opens the token account and counts its rent, and the holder withdraws the rest', async ({

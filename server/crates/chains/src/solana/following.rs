@@ -127,16 +127,17 @@ impl Solana {
     pub(crate) async fn fates(&self, payer: Address, pending: &[Pending]) -> Result<Vec<Fate>, ChainError> {
         // Read before the history, which must then reach at least this far.
         let finalized = self.finalized().await?;
-        let (history, is_whole) = self.history(payer, pending, finalized.absolute_slot).await?;
-        let is_outlived = |each: &Pending| {
-            is_whole && finalized.block_height > each.valid_through && !history.contains_key(&each.id)
-        };
-        // Absence proves something only where the endpoint still has every block that it could be in.
-        let kept_from: u64 = if pending.iter().any(is_outlived) {
-            self.call("getFirstAvailableBlock", json!([])).await?
-        } else {
-            0
-        };
+        let (mut history, mut is_whole) = self.history(payer, pending, finalized.absolute_slot).await?;
+        let is_expired = |each: &Pending| finalized.block_height > each.valid_through;
+        let mut kept_from = u64::MAX;
+        if is_whole && pending.iter().any(|each| is_expired(each) && !history.contains_key(&each.id)) {
+            // Absence proves something only where the endpoint still has every block that it could be in.
+            // One address can front several nodes, so the absence must show both before and after that answer.
+            kept_from = self.call("getFirstAvailableBlock", json!([])).await?;
+            let again = self.history(payer, pending, finalized.absolute_slot).await?;
+            history.extend(again.0);
+            is_whole = again.1;
+        }
         let fate = |each: &Pending| match history.get(&each.id) {
             Some(seen) => Fate::Landed(Landed {
                 block: seen.slot,
@@ -145,7 +146,7 @@ impl Solana {
                 failure_fee: seen.meta.err.map(|_| Units(seen.meta.fee.into())),
                 is_final: true,
             }),
-            None if is_outlived(each) && kept_from <= each.from_block => Fate::Dead,
+            None if is_whole && is_expired(each) && kept_from <= each.from_block => Fate::Dead,
             None => Fate::Unchanged,
         };
         Ok(pending.iter().map(fate).collect())

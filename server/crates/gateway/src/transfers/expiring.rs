@@ -56,13 +56,14 @@ impl Drafting<'_> {
         .await)
     }
 
-    /// The chain is asked for more only if the wallet could pay at all.
+    /// The chain is asked for more only if the wallet could pay at all, or if a route could make it able to.
     pub async fn candidate(&self) -> Result<Candidate> {
         let unsigned =
             Candidate::read(self.core, self.holder, self.transfer.clone(), None, self.is_fresh).await?;
         let can_pay =
             unsigned.sight.as_ref().is_ok_and(|sight| sight.balance.units >= self.transfer.amount.units);
-        if can_pay { self.candidate_from(self.draft().await?).await } else { Ok(unsigned) }
+        let is_sponsored = self.offer.is_some_and(|offer| matches!(offer.method, Method::Sponsored { .. }));
+        if can_pay || is_sponsored { self.candidate_from(self.draft().await?).await } else { Ok(unsigned) }
     }
 
     pub async fn candidate_from(&self, draft: Result<Draft, ChainError>) -> Result<Candidate> {
