@@ -223,7 +223,6 @@ await inFreshFolder(async (folder) => {
   }
 
   console.log();
-  row('Command, ms', 'small', 'large', 'ratio');
-  row(...Array<string>(4).fill('---'));
+
   await timeCommands(`${folder}/small`, `${folder}/large`);
 });
