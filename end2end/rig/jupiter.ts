@@ -65,7 +65,7 @@ export class Jupiter {
   url = '';
   readonly calls: { url: string; key?: string; answer: object }[] = [];
   /** What the program does besides, what the setup does besides, and how many thousandths of the quote are paid. */
-  mischief: { inside?: Instruction; beside?: Instruction; paid?: bigint } = {};
+  mischief: { inside?: Instruction; beside?: Instruction; paid?: bigint; staysWrapped?: boolean } = {};
   private trade?: (paid: bigint) => Instruction[];
 
   private constructor(
@@ -161,7 +161,8 @@ export class Jupiter {
         programAddress: JUPITER,
         accounts: [...roles].map(([address, role]) => ({ address, role })),
       }),
-      cleanupInstruction: [inputMint, outputMint].includes(WRAPPED_SOL) ? wire(closing) : null,
+      cleanupInstruction:
+        [inputMint, outputMint].includes(WRAPPED_SOL) && !this.mischief.staysWrapped ? wire(closing) : null,
       otherInstructions: [],
       tipInstruction: null,
       addressesByLookupTableAddress: { [this.table]: this.listed },

@@ -4,6 +4,7 @@ import { Anvil, BASE_SEPOLIA, balanceOf } from '../rig/anvil.ts';
 import { Cctp, RECEIVE, TRANSMITTER } from '../rig/cctp.ts';
 import { Deployment } from '../rig/deployment.ts';
 import { type Seller, officialSeller } from '../rig/seller.ts';
+import { inspectOnEveryScreen } from '../rig/looks.ts';
 import { test as base, expect, press } from '../rig/test.ts';
 import { Uniswap } from '../rig/uniswap.ts';
 
@@ -59,7 +60,7 @@ for (const isKilled of [false, true]) {
     const agent = await purser.autonomousAgent();
     const asked = await agent.pay(`${seller.origin}/report`);
     await page.goto(asked.approvalUrl);
-    await page.screenshot({ path: test.info().outputPath('approval.png'), fullPage: true });
+    if (!isKilled) await inspectOnEveryScreen(page, 'approval');
     await purser.approve(asked);
     const seen = new Set<string>();
     await expect
@@ -72,7 +73,8 @@ for (const isKilled of [false, true]) {
         },
         { timeout: 150_000, intervals: [20] },
       )
-      .toEqual(['SETTLED', isKilled ? expect.stringContaining('delivered') : 'delivered']);
+      // A kill can lose the seller's answer, which it gives only once.
+      .toEqual(['SETTLED', isKilled ? expect.stringMatching(/^(not_)?delivered$/) : 'delivered']);
 
     const paid = await agent.status(asked);
     expect(states(paid)).toEqual(
@@ -117,7 +119,7 @@ test('burned money is in transit, and is minted in spite of a freeze, a restart 
   expect(await balanceOf(near.admin, usdc, purser.address)).toBeGreaterThan(11_000_000n);
   expect(JSON.stringify(await agent.call('get_balance'))).not.toMatch(/"(inTransit|held)":"(?!0")/);
   await page.goto(asked.approvalUrl);
-  await page.screenshot({ path: test.info().outputPath('partial.png'), fullPage: true });
+  await inspectOnEveryScreen(page, 'partial');
 });
 
 test('a mint waits for gas, and nothing is burned for a swap whose price has gone', async ({

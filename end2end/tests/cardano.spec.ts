@@ -2,7 +2,7 @@ import { walletFromSeed } from '@lucid-evolution/lucid';
 import { parseUnits } from 'viem';
 import { type Payment, codes } from '../rig/agent.ts';
 import { test } from '../rig/cardano-test.ts';
-import { ADA, USDM, newKeys } from '../rig/cardano.ts';
+import { ADA, JUNK, USDM, newKeys } from '../rig/cardano.ts';
 import { expect, press } from '../rig/test.ts';
 
 const feesOf = (payments: Payment[]) =>
@@ -79,6 +79,19 @@ test('a burst from a wallet with one output waits for change, and all of it is p
   );
   await Promise.all(paid.map((payment) => agent.reaches(payment, 'SETTLED')));
   expect(cardano.balance(seller.keys.address, USDM)).toBe(5_000_000n);
+});
+
+test("change is split even when it holds a stranger's token", async ({
+  scene: { cardano, seller, purser },
+}) => {
+  const [agent, stranger] = [await purser.autonomousAgent(), Object.keys(JUNK)[0] ?? ''];
+  await cardano.fund(purser.address, { lovelace: 100n * ADA, [USDM]: 9_000_000n, [stranger]: 1n });
+  // That output is touched only once the other's 100 are gone.
+  for (const amount of ['40', '39', '22'])
+    await agent.reaches(await agent.send(seller.keys.address, amount, 'USDM'), 'SETTLED');
+  const holding = (unit: string) => cardano.utxos(purser.address).filter(({ assets }) => assets[unit]).length;
+  expect(holding(USDM)).toBeGreaterThan(1);
+  expect(holding(stranger)).toBe(1);
 });
 
 test('a transaction that the seller keeps holds its input and its budget until it has expired at finality', async ({

@@ -4,6 +4,7 @@ import { type Agent, type Payment, codes } from '../rig/agent.ts';
 import { JOB, type Offer } from '../rig/cardano-seller.ts';
 import { test } from '../rig/cardano-test.ts';
 import { ADA, AGENT_ID, JUNK, USDM, newKeys } from '../rig/cardano.ts';
+import { inspectOnEveryScreen } from '../rig/looks.ts';
 import { expect, press } from '../rig/test.ts';
 
 const DEADLINES = ['payByTime', 'submitResultTime', 'unlockTime', 'externalDisputeUnlockTime'];
@@ -39,7 +40,7 @@ test('a job is approved, locked as Lucid reads it, and refunded by itself when n
     'Within 5 minutes',
   ])
     await expect(page.getByText(words)).toBeVisible();
-  await page.screenshot({ path: test.info().outputPath('approval.png'), fullPage: true });
+  await inspectOnEveryScreen(page, 'approval');
   await press(page, 'Approve $5.00');
   const locked = await agent.reaches(asked, 'SETTLED');
   await stands(agent, asked, 'locked');
@@ -73,13 +74,22 @@ test('a job is approved, locked as Lucid reads it, and refunded by itself when n
   // A refund brings the holder's money back, so it runs in spite of a freeze.
   await page.goto(`${purser.url}/settings`);
   await press(page, /^Freeze/);
+  // A script that does not hash to the contract's address is not run.
+  const honest = [...cardano.scripts];
+  for (const [hash, script] of honest) cardano.scripts.set(hash, `${script}00`);
   cardano.pass(365);
+  await page.goto(asked.approvalUrl);
+  await expect(async () => {
+    await page.reload();
+    await expect(page.getByText("a script that is not the escrow's")).toBeVisible({ timeout: 1000 });
+  }).toPass({ timeout: 30_000 });
+  for (const [hash, script] of honest) cardano.scripts.set(hash, script);
   await expect.poll(() => cardano.balance(purser.address, USDM), { timeout: 30_000 }).toBe(100_000_000n);
   expect(cardano.balance(purser.address)).toBeGreaterThan(198n * ADA);
   await stands(agent, asked, 'refunded');
   await page.goto(asked.approvalUrl);
   await expect(page.getByText('Refunded to your wallet.')).toBeVisible();
-  await page.screenshot({ path: test.info().outputPath('refunded.png'), fullPage: true });
+  await inspectOnEveryScreen(page, 'refunded');
   await page.goto(`${purser.url}/activity`);
   await page.screenshot({ path: test.info().outputPath('activity.png'), fullPage: true });
 });

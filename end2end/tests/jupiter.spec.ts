@@ -78,6 +78,7 @@ test('instructions that would move anything else, or pay too little, are never s
       },
       'more than was approved',
     ],
+    [{ staysWrapped: true }, 'more than was approved'],
     [{ paid: 990n }, 'less than its minimum'],
   ];
   for (const [mischief, words] of tricks) {
@@ -100,4 +101,23 @@ test('the chain enforces the minimum when the program pays less than it did in t
   [jupiter.mischief, solana.drops] = [{ paid: 990n }, false];
   expect(codes(await agent.reaches(asked, 'FAILED'))).toEqual(['reverted']);
   expect(await solana.tokens(wallet, usdc)).toBe(100_000_000n);
+});
+
+test('a swap waits for another into the same token, whose proceeds would pass for its own', async ({
+  scene: { solana, purser, wallet },
+}) => {
+  const agent = await purser.autonomousAgent();
+  const [first, second] = [
+    await agent.swap('11', 'USDC', 'EURC', { network }),
+    await agent.swap('22', 'USDC', 'EURC', { network }),
+  ];
+  solana.holdFinality();
+  await purser.approve(first);
+  await agent.reaches(first, 'SUBMITTED');
+  await purser.approve(second);
+  await expect.poll(async () => codes(await agent.status(second))).toEqual(['inputs_busy']);
+  solana.finalizedAt = undefined;
+  await agent.reaches(second, 'SETTLED');
+  expect((await agent.status(first)).status).toBe('SETTLED');
+  expect(await solana.tokens(wallet, usdc)).toBe(67_000_000n);
 });

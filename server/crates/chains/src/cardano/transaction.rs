@@ -35,6 +35,8 @@ pub(super) const OUTPUT_OVERHEAD_BYTES: u64 = 160;
 /// Each payment in flight needs an output of its own, so change is split until the wallet has this many.
 const WANTED_OUTPUTS: u64 = 24;
 const MOST_SPLITS: u64 = 8;
+/// With more kinds of token, the outputs might not fit in what the fee is reserved for.
+const MOST_KINDS_SPLIT: usize = 12;
 const LEAST_SPLIT_LOVELACE: u64 = 5_000_000;
 /// Ample for Masumi's validator. A node refuses a script that overruns, at no cost.
 const SCRIPT_BUDGET: ExUnits = ExUnits { mem: 3_000_000, steps: 1_200_000_000 };
@@ -199,17 +201,27 @@ impl Unsigned {
         }
     }
 
+    /// Other tokens than the one being paid stay together in the last output, with the ADA that they need.
+    fn worth_splitting(&self, rest: &Value) -> Value {
+        match rest.tokens().count() {
+            _ if self.spend.is_some() => Value::default(),
+            0 | 1 => rest.clone(),
+            2..=MOST_KINDS_SPLIT => {
+                let spare = rest.lovelace().saturating_sub(self.minimum(self.payer, rest, None));
+                let paid = self.outgoing.iter().flat_map(|outgoing| outgoing.value.tokens());
+                paid.fold(Value::only(LOVELACE, spare), |shared, (unit, _)| shared.with(unit, rest.of(unit)))
+            }
+            _ => Value::default(),
+        }
+    }
+
     /// `None` if it cannot be an output.
     fn change(&self, rest: &Value, inputs: usize) -> Option<Vec<Value>> {
         let is_enough = |value: &Value| value.lovelace() >= self.minimum(self.payer, value, None);
         let lacking = WANTED_OUTPUTS.saturating_sub(self.utxos.len().saturating_sub(inputs) as u64);
-        let may_split = self.spend.is_none() && rest.tokens().count() <= 1;
-        let shares = if may_split {
-            lacking.min(MOST_SPLITS).min(rest.lovelace() / LEAST_SPLIT_LOVELACE).max(1)
-        } else {
-            1
-        };
-        let mut change = vec![rest.share(shares); shares as usize - 1];
+        let shared = self.worth_splitting(rest);
+        let shares = lacking.min(MOST_SPLITS).min(shared.lovelace() / LEAST_SPLIT_LOVELACE).max(1);
+        let mut change = vec![shared.share(shares); shares as usize - 1];
         change.push(change.iter().try_fold(rest.clone(), |last, share| last.minus(share).ok())?);
         change.iter().all(is_enough).then_some(change)
     }

@@ -90,10 +90,14 @@ impl Request {
         self.burn_before(index)?.landing().map(|_| &mint.transfer)
     }
 
-    /// Names the allowance that this request has set and not yet used. Another request that set it would overwrite it.
-    pub fn held_allowance(&self) -> Option<String> {
-        self.steps().iter().zip(self.steps().iter().skip(1)).find_map(|(allowing, using)| {
+    /// What no other route may touch for now: an allowance that this one has set and not yet used, or the
+    /// account that its swap on Solana is about to fill.
+    pub fn held_claim(&self) -> Option<String> {
+        let allowance = self.steps().iter().zip(self.steps().iter().skip(1)).find_map(|(allowing, using)| {
             allowing.allowance().filter(|_| allowing.state != StepState::Reserved && using.is_open())
+        });
+        allowance.or_else(|| {
+            self.steps().iter().filter(|step| step.state == StepState::Signed).find_map(Step::arrival)
         })
     }
 
@@ -211,6 +215,16 @@ impl Request {
 }
 
 impl Step {
+    /// On Solana a swap's minimum is a balance to reach, which another swap's proceeds would help it to.
+    pub fn arrival(&self) -> Option<String> {
+        let (Some(Action::Swap { least, .. }), Transfer { network, payer, .. }) =
+            (&self.action, &self.transfer)
+        else {
+            return None;
+        };
+        payer.evm().is_none().then(|| format!("arrival {network} {payer} {}", least.symbol))
+    }
+
     pub fn allowance(&self) -> Option<String> {
         let (Some(Action::Allow { spender }), Transfer { network, payer, amount, .. }) =
             (&self.action, &self.transfer)

@@ -65,11 +65,11 @@ impl Books<'_> {
     }
 
     fn follow_route(&mut self, before: Option<&Request>, after: &Request) -> Result<()> {
-        let (held, holds) = (before.and_then(Request::held_allowance), after.held_allowance());
+        let (held, holds) = (before.and_then(Request::held_claim), after.held_claim());
         if held != holds {
             self.claims.retain(|claim| Some(claim) != held.as_ref());
             self.claims.extend(holds.clone());
-            self.writes.allowances.extend(held.into_iter().chain(holds));
+            self.writes.route_claims.extend(held.into_iter().chain(holds));
         }
         let (was, is) = (before.and_then(Request::in_transit), after.in_transit());
         if was != is

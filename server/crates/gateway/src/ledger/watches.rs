@@ -72,11 +72,11 @@ impl Books<'_> {
                     .map(|claim| (claim.as_str(), signed.claimed_until)),
             );
         }
-        for allowance in &self.writes.allowances {
-            if self.claims.contains(allowance) {
-                claims.insert(allowance, Timestamp::NEVER);
+        for claim in &self.writes.route_claims {
+            if self.claims.contains(claim) {
+                claims.insert(claim, Timestamp::NEVER);
             } else {
-                sql!("DELETE FROM claims WHERE holder_id = $1 AND claim = $2", holder, allowance.as_str())
+                sql!("DELETE FROM claims WHERE holder_id = $1 AND claim = $2", holder, claim.as_str())
                     .execute(tx)
                     .await?;
             }

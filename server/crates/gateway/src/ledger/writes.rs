@@ -67,8 +67,8 @@ pub(super) struct Writes {
     pub leases: BTreeSet<LeaseId>,
     pub lease_grants: BTreeMap<LeaseId, String>,
     pub nonces: BTreeSet<AccountKey>,
-    /// Each allowance that was taken or given back.
-    pub allowances: BTreeSet<String>,
+    /// Each that a route took or gave back.
+    pub route_claims: BTreeSet<String>,
     pub revoked: Vec<AgentId>,
     pub has_controls: bool,
     pub events: Vec<String>,

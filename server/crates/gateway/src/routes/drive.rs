@@ -9,7 +9,7 @@ use purser_chains::{
 use purser_domain::{
     ids::HolderId,
     money::Amount,
-    reason::{Code, Reason},
+    reason::Code,
     request::{Request, Step, StepState},
     route::Action,
     terms::Terms,
@@ -50,9 +50,7 @@ pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
             let ready = match &step.action {
                 Some(Action::Swap { least, .. }) if !is_evm => Err(driving.draft_swap(least).await?),
                 Some(Action::Mint) => driving.ready_mint().await.map(Some),
-                Some(Action::Burn { .. }) if let Some(obstacle) = driving.far_side().await? => {
-                    Err(Change::Falter(index, obstacle))
-                }
+                Some(Action::Burn { .. }) if let Some(setback) = driving.far_side().await? => Err(setback),
                 _ => driving.try_out().await.map(|()| None),
             };
             match ready {
@@ -121,8 +119,8 @@ impl Driving<'_> {
         }
     }
 
-    /// Why the mint that follows this burn could not be made.
-    async fn far_side(&self) -> Result<Option<Reason>> {
+    /// What to record if the mint that follows this burn could not be made.
+    async fn far_side(&self) -> Result<Option<Change>> {
         let mint = self
             .request
             .steps()
@@ -131,13 +129,15 @@ impl Driving<'_> {
         let (transfer, gas) = mint.ok_or_else(|| Error::internal("a burn has no mint"))?;
         Ok(
             match self.core.monitors.sight(self.core, self.holder, transfer, Some(&gas.symbol), true).await? {
-                Ok(sight) => sight.gas.is_none_or(|held| held.units < gas.units).then(|| {
-                    let network = self.core.settings.networks.name_of(&transfer.network);
-                    Code::InsufficientGas.because(format!(
+                Ok(sight) => {
+                    sight.gas.is_none_or(|held| held.units < gas.units).then(|| {
+                        let network = self.core.settings.networks.name_of(&transfer.network);
+                        Change::Falter(self.index, Code::InsufficientGas.because(format!(
                         "The wallet no longer has {gas} on {network} to mint with, so nothing was burned."
-                    ))
-                }),
-                Err(reason) => Some(reason),
+                    )))
+                    })
+                }
+                Err(reason) => Some(Change::Postpone(reason)),
             },
         )
     }

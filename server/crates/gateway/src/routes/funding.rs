@@ -178,7 +178,8 @@ impl AgentHandle {
                 self.planner(Some(transfer.wallet.as_str())).await?,
                 price.with_units(price.units.saturating_sub(free)),
             );
-            let (balances, _) = planner.balances(goal).await?;
+            let (balances, unread) = planner.balances(goal).await?;
+            outage = outage.or(unread.into_iter().next());
             for (_, legs) in planner.ways(&balances, goal, &missing).await {
                 outage =
                     outage.or(legs.clone().err().filter(|reason| reason.code == Code::NetworkUnavailable));

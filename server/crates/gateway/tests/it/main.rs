@@ -26,6 +26,7 @@ mod limits;
 mod outbound;
 mod restoring;
 mod retries;
+mod routing;
 mod selling;
 mod settlement;
 mod simulation;

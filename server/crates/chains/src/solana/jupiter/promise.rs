@@ -62,7 +62,9 @@ impl Promise {
             let was = before.as_ref().and_then(|account| Held::of(account, self.wallet)).unwrap_or_default();
             let is = after.map_or(Some(Held::default()), |account| Held::of(account, self.wallet))?;
             (is.others == was.others).then_some(())?;
-            if is_wrapped {
+            // Purser can neither show nor withdraw wrapped SOL, so none may be left behind.
+            (!is_wrapped || is.units <= was.units).then_some(())?;
+            if is_wrapped && gained < 0 {
                 sol += gained;
             } else {
                 (i128::from(is.units) - i128::from(was.units) >= promised(key)

@@ -122,7 +122,7 @@ impl Books<'_> {
     fn note_escrow(&mut self, request: &mut Request, escrow: Escrow) -> Result<()> {
         let before = request.escrow.replace(escrow.clone());
         if let Some(problem) =
-            escrow.problem.filter(|_| before.as_ref().is_none_or(|before| before.problem.is_none()))
+            escrow.problem.clone().filter(|_| before.as_ref().is_none_or(|before| before.problem.is_none()))
         {
             self.writes.news.push(News::new(
                 Topic::Balance,
@@ -131,6 +131,16 @@ impl Books<'_> {
                 problem,
                 format!("/requests/{}", request.id()),
             ));
+        }
+        if escrow.can_be_disputed(self.now)
+            && before.as_ref().is_none_or(|before| before.stage != escrow.stage)
+        {
+            let payee = request.ask.purpose.payee_name().unwrap_or("A seller");
+            let minutes = escrow.dispute_by.since(self.now).as_secs() / 60;
+            let body =
+                format!("{payee} says that its job is done. You can dispute that for {minutes} minutes.");
+            let page = format!("/requests/{}", request.id());
+            self.writes.news.push(News::new(Topic::Undelivered, request.id(), "A result is in", body, page));
         }
         if before.is_none_or(|before| (before.stage, &before.output) != (escrow.stage, &escrow.output)) {
             self.record(&Event::EscrowMoved {

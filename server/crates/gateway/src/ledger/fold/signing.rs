@@ -104,7 +104,18 @@ impl Books<'_> {
         {
             return self.current(request.id());
         }
-        if !self.turn_away(&mut request)? {
+        if self.turn_away(&mut request)? {
+            return self.store(request);
+        }
+        if request
+            .current_leg()
+            .and_then(|(_, leg)| leg.arrival())
+            .is_some_and(|arrival| self.claims.contains(&arrival))
+        {
+            let reason =
+                Code::InputsBusy.because("Another swap into this asset is under way, so this one waits.");
+            request.postpone(reason, self.now).map_err(Error::internal)?;
+        } else {
             self.sign(&mut request, candidate)?;
         }
         self.store(request)

@@ -264,6 +264,20 @@ impl World {
         Self { gateway, holder, address, outside }
     }
 
+    /// Adds Sepolia, where the wallet's USDC then is. Returns that chain.
+    pub async fn move_funds_far(&mut self) -> Arc<MemoryChain> {
+        let far = Arc::new(MemoryChain::new(self.clock.clone()));
+        far.set_balance(self.address, Units(100 * USDC));
+        self.chain.set_balance(self.address, Units::ZERO);
+        for chain in [&self.chain, &far] {
+            chain.state().euros = Some(Units::ZERO);
+        }
+        self.outside.far = Some(far.clone());
+        self.gateway = self.node().await;
+        self.holder = self.gateway.operator().holder(&self.holder.holder().id).await.unwrap();
+        far
+    }
+
     pub async fn back_up(&self) -> Database {
         let file = self.folder.path().join("purser.backup");
         purser_gateway::back_up(&self.database, &file, self.clock.now(), drop).await.unwrap();
