@@ -60,6 +60,7 @@ for (const isKilled of [false, true]) {
     const agent = await purser.autonomousAgent();
     const asked = await agent.pay(`${seller.origin}/report`);
     await page.goto(asked.approvalUrl);
+    await expect(page.getByText(/^The route: .*, up to \$[\d.]+ more$/)).toBeInViewport();
     if (!isKilled) await inspectOnEveryScreen(page, 'approval');
     await purser.approve(asked);
     const seen = new Set<string>();

@@ -84,11 +84,12 @@ pub(super) fn show(holder: &HolderHandle, request: &Request) -> Option<AnyView> 
             stage(terms.transfer.amount.to_string(), payee_name(request)),
         ]);
     }
+    // A long route pushes the fees off a phone's screen, while the button to approve stays on it.
+    let cost =
+        route.cost().map(|cost| format!(", up to {} more", holder.holder().currency.show_rounded(cost)));
+    let time = words::span(Duration::from_secs(route.seconds(networks).max(60)));
     let title = match request.expires_at() {
-        Some(_) => format!(
-            "The route takes about {}",
-            words::span(Duration::from_secs(route.seconds(networks).max(60)))
-        ),
+        Some(_) => format!("The route: about {time}{}", cost.unwrap_or_default()),
         None => "The route".to_owned(),
     };
     Some(
