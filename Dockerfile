@@ -1,4 +1,4 @@
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN rustup target add wasm32-unknown-unknown && cargo build --locked --release && mkdir -m 700 /data

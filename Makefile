@@ -2,7 +2,6 @@ TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 WASM := wasm32-unknown-unknown
 NODE_MODULES := end2end/node_modules/.package-lock.json
 BENCH_MODULES := end2end/bench/node_modules/.package-lock.json
-CONFORMANCE_MODULES := end2end/conformance/node_modules/.package-lock.json
 PYTHON_MODULES := end2end/.cache/python/installed
 
 .PHONY: run test lint dist fuzz bench simulate format docs wasm-target test-tools
@@ -11,7 +10,7 @@ run: wasm-target
 	cargo build --locked
 	$(TARGET_DIR)/debug/purser sandbox --data .purser/sandbox
 
-test: lint test-tools $(CONFORMANCE_MODULES) $(PYTHON_MODULES)
+test: lint test-tools $(PYTHON_MODULES)
 	cargo build --locked
 	scripts/with-postgres cargo test --locked --workspace
 	cd end2end && ../scripts/with-postgres npx playwright test
@@ -37,8 +36,8 @@ fuzz:
 
 bench: wasm-target test-tools $(NODE_MODULES) $(BENCH_MODULES)
 	cargo build --locked --release
-	cd end2end/bench && npm run --silent native && npm run --silent bench
-	cd end2end && TEST_PROFILE=release TEST_FSYNC=on ../scripts/with-postgres npx tsx scripts/bench-served.ts
+	cd end2end/bench && npm run --silent bench
+	cd end2end && TEST_PROFILE=release TEST_FSYNC=on ../scripts/with-postgres node scripts/bench-served.ts
 
 SEEDS ?= 0..10000
 simulate:

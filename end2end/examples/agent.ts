@@ -1,5 +1,5 @@
 // An agent's "pay" tool. The key stays in this code, where no model sees it.
-// PURSER_URL=… PURSER_AGENT_KEY=… npx tsx examples/agent.ts <url>
+// PURSER_URL=… PURSER_AGENT_KEY=… node examples/agent.ts <url>
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const { PURSER_URL = '', PURSER_AGENT_KEY = '' } = process.env;

@@ -1,5 +1,5 @@
 // A seller that takes agents' payment tokens, and hears of each payment by webhook.
-// Its settings are the environment variables below. Run it with: npx tsx examples/seller.ts
+// Its settings are the environment variables below. Run it with: node examples/seller.ts
 import { createHash } from 'node:crypto';
 import express from 'express';
 import { Webhook } from 'standardwebhooks';

@@ -56,7 +56,11 @@ export const codes = (payment: Pick<Payment, 'reasons'>): string[] =>
 
 /** The official TypeScript MCP client. */
 export class Agent {
-  private constructor(readonly client: Client) {}
+  readonly client: Client;
+
+  private constructor(client: Client) {
+    this.client = client;
+  }
 
   static async connect(stage: Stage, transport: StreamableHTTPClientTransport): Promise<Agent> {
     const client = new Client({ name: 'end2end', version: '1' });
@@ -137,12 +141,15 @@ export class OAuthClient implements OAuthClientProvider {
   private verifier = '';
   private discovered?: OAuthDiscoveryState;
   private callback?: URL;
+  private readonly stage: Stage;
+  private readonly mcpUrl: string;
+  redirectUrl: string;
 
-  constructor(
-    private readonly stage: Stage,
-    private readonly mcpUrl: string,
-    public redirectUrl = '',
-  ) {}
+  constructor(stage: Stage, mcpUrl: string, redirectUrl = '') {
+    this.stage = stage;
+    this.mcpUrl = mcpUrl;
+    this.redirectUrl = redirectUrl;
+  }
 
   /** Meets the 401, registers, and stops where a browser would be opened. */
   static async begin(stage: Stage, mcpUrl: string): Promise<OAuthClient> {

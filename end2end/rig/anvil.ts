@@ -68,11 +68,13 @@ function circleContracts(): Record<string, Contract> {
 
 export class Anvil {
   private readonly contracts = circleContracts();
+  readonly url: string;
+  readonly admin: Account;
 
-  private constructor(
-    readonly url: string,
-    readonly admin: Account,
-  ) {}
+  private constructor(url: string, admin: Account) {
+    this.url = url;
+    this.admin = admin;
+  }
 
   /** By default Base Sepolia's chain id, with Circle's token at USDC's real address. Finality trails by two blocks. */
   static async start(stage: Stage, id: number = BASE_SEPOLIA.id): Promise<Anvil> {

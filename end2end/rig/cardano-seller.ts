@@ -47,11 +47,12 @@ export class CardanoSeller {
   tamper: (offer: Offer) => unknown = () => undefined;
   /** Paid requests wait for this. */
   gate: Promise<unknown> = Promise.resolve();
+  private readonly cardano: Cardano;
+  private readonly validator: Script;
 
-  private constructor(
-    private readonly cardano: Cardano,
-    private readonly validator: Script,
-  ) {
+  private constructor(cardano: Cardano, validator: Script) {
+    this.cardano = cardano;
+    this.validator = validator;
     this.contract = validatorToAddress('Preprod', validator);
     cardano.scripts.set(validatorToScriptHash(validator), validator.script);
   }

@@ -42,8 +42,11 @@ export class Cctp {
   isExpired = false;
   reattested = 0;
   private readonly attester = privateKeyToAccount(generatePrivateKey());
+  private readonly sides: Side[];
 
-  private constructor(private readonly sides: Side[]) {}
+  private constructor(sides: Side[]) {
+    this.sides = sides;
+  }
 
   static async start(stage: Stage, sides: Side[]): Promise<Cctp> {
     const cctp = new Cctp(sides);

@@ -32,13 +32,16 @@ export class Deployment {
   address: Address = '0x';
   phrase = '';
   readonly folder: string;
+  private readonly stage: Stage;
+  readonly page: Page;
+  private readonly config: string;
+  private readonly env: Record<string, string>;
 
-  private constructor(
-    private readonly stage: Stage,
-    readonly page: Page,
-    private readonly config: string,
-    private readonly env: Record<string, string>,
-  ) {
+  private constructor(stage: Stage, page: Page, config: string, env: Record<string, string>) {
+    this.stage = stage;
+    this.page = page;
+    this.config = config;
+    this.env = env;
     this.folder = stage.folder();
     this.program = serve(stage, config, env, this.folder);
   }

@@ -13,11 +13,13 @@ export class Flow {
   cookie = '';
   clientId = '';
   headers: Record<string, string> = {};
+  private readonly url: string;
+  callback: string;
 
-  constructor(
-    private readonly url: string,
-    public callback = 'http://localhost:51234/callback',
-  ) {}
+  constructor(url: string, callback = 'http://localhost:51234/callback') {
+    this.url = url;
+    this.callback = callback;
+  }
 
   async register(redirect_uris = ['http://localhost/callback'], client_name = 'By hand'): Promise<number> {
     const response = await fetch(`${this.url}/oauth/register`, {

@@ -67,12 +67,15 @@ export class Jupiter {
   /** What the program does besides, what the setup does besides, and how many thousandths of the quote are paid. */
   mischief: { inside?: Instruction; beside?: Instruction; paid?: bigint; staysWrapped?: boolean } = {};
   private trade?: (paid: bigint) => Instruction[];
+  readonly pool: Address;
+  private readonly table: Address;
+  private readonly listed: Address[];
 
-  private constructor(
-    readonly pool: Address,
-    private readonly table: Address,
-    private readonly listed: Address[],
-  ) {}
+  private constructor(pool: Address, table: Address, listed: Address[]) {
+    this.pool = pool;
+    this.table = table;
+    this.listed = listed;
+  }
 
   static async start(stage: Stage, solana: Solana): Promise<Jupiter> {
     const [pool, mints] = [await newAddress(), Object.keys(WORTH).map((mint) => address(mint))];

@@ -32,11 +32,15 @@ export const ASKS = {
 export const AUTONOMOUS = { ...ASKS, mode: 'autonomous', askNewPayee: false };
 
 export class Sandbox {
-  private constructor(
-    private readonly stage: Stage,
-    readonly program: Program,
-    readonly info: Welcome,
-  ) {}
+  private readonly stage: Stage;
+  readonly program: Program;
+  readonly info: Welcome;
+
+  private constructor(stage: Stage, program: Program, info: Welcome) {
+    this.stage = stage;
+    this.program = program;
+    this.info = info;
+  }
 
   static async start(
     stage: Stage,

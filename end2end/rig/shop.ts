@@ -37,10 +37,13 @@ async function send<T>(
 
 /** The agent and seller APIs, for one merchant. */
 export class Shop {
-  constructor(
-    readonly url: string,
-    readonly merchant: Merchant,
-  ) {}
+  readonly url: string;
+  readonly merchant: Merchant;
+
+  constructor(url: string, merchant: Merchant) {
+    this.url = url;
+    this.merchant = merchant;
+  }
 
   call(route: string, body?: unknown, key: string = randomUUID()): Promise<Answer> {
     return send(
@@ -74,9 +77,5 @@ export class Shop {
 
 /** Runs one of the manual's examples. */
 export function example(stage: Stage, name: string, env: Record<string, string>, ...args: string[]): Program {
-  return stage.run(
-    process.execPath,
-    ['--import', 'tsx', path.join(END2END, `examples/${name}.ts`), ...args],
-    env,
-  );
+  return stage.run(process.execPath, [path.join(END2END, `examples/${name}.ts`), ...args], env);
 }

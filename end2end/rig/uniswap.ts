@@ -17,10 +17,13 @@ const SWAP_ROUTER = artifact('swap-router-contracts', 'SwapRouter02');
 
 /** Uniswap v3's own contracts, from their npm packages, at the addresses that Purser knows. */
 export class Uniswap {
-  private constructor(
-    private readonly anvil: Anvil,
-    private readonly manager: Address,
-  ) {}
+  private readonly anvil: Anvil;
+  private readonly manager: Address;
+
+  private constructor(anvil: Anvil, manager: Address) {
+    this.anvil = anvil;
+    this.manager = manager;
+  }
 
   static async place(anvil: Anvil): Promise<Uniswap> {
     const deploy = ({ abi, bytecode }: typeof MANAGER, ...args: unknown[]) =>

@@ -26,9 +26,9 @@ const EXCUSED_CHECKS = [
 ];
 
 function conformance(stage: Stage, args: string[]) {
-  const [modules, output] = [path.join(END2END, 'conformance/node_modules'), stage.folder()];
-  const script = path.join(modules, '@modelcontextprotocol/conformance/dist/index.js');
-  const program = stage.run(path.join(modules, '.bin/node'), [script, ...args, '--output-dir', output]);
+  const output = stage.folder();
+  const script = path.join(END2END, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
+  const program = stage.run(process.execPath, [script, ...args, '--output-dir', output]);
   const scenario = (folder: string) => ({
     name: folder.replace(/^server-|-\d{4}-\d\d-\d\dT.*/g, ''),
     checks: JSON.parse(readFileSync(path.join(output, folder, 'checks.json'), 'utf8')) as Check[],

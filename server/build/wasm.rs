@@ -8,7 +8,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 
 pub fn build(root: &Path, out: &Path, is_release: bool) -> anyhow::Result<()> {
     let profile = if is_release { "wasm" } else { "wasm-dev" };
-    // OUT_DIR is <target>/<profile>/build/<package>/out. Check, clippy and build all share this folder.
+    // OUT_DIR is <profile>/build/<package>/<hash>/out. Check, clippy and build all share this folder.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("browser");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo

@@ -54,6 +54,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Posted<T> {
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
         #[derive(Deserialize)]
         struct WithPasskey {
+            #[serde(default, deserialize_with = "serde_html_form::de::empty_as_none")]
             passkey: Option<String>,
         }
         let body = Bytes::from_request(request, app).await.map_err(unreadable)?;

@@ -9,7 +9,7 @@ const MOST_FAULTS: usize = 50;
 
 fn describe(error: &figment::Error, sources: &Figment) -> String {
     let key = error.path.join(".");
-    let from = sources.find_metadata(&key).or(error.metadata.as_ref());
+    let from = sources.find_metadata(&key).or(error.origins().first().map(|origin| &*origin.metadata));
     let source =
         from.map(|from| from.source.as_ref().map_or_else(|| from.name.to_string(), ToString::to_string));
     let problem = match &error.kind {

@@ -127,7 +127,7 @@ impl Config {
         let mut sources = Figment::new();
         if let Some(file) = file.or_else(|| Some(Path::new(DEFAULT_FILE)).filter(|file| file.exists())) {
             ensure!(file.is_file(), "there is no config file at {}", file.display());
-            sources = sources.merge(Toml::file_exact(std::path::absolute(file)?));
+            sources = sources.merge(Toml::file(std::path::absolute(file)?).search(false).required(true));
         }
         // PURSER_NETWORKS__BASE_SEPOLIA__RPC_URL is rpc_url under [networks.base-sepolia].
         let variables = Env::prefixed("PURSER_")

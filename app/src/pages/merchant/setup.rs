@@ -156,7 +156,8 @@ pub struct TerminalForm {
     #[serde(default)]
     name: String,
     daily_cap: String,
-    active: Option<String>,
+    #[serde(default)]
+    active: bool,
 }
 
 impl TerminalForm {
@@ -175,7 +176,7 @@ pub async fn change_terminal(
     Path((_, id)): Path<(u32, String)>,
     Posted { fields, .. }: Posted<TerminalForm>,
 ) -> Result<Done> {
-    owned.change_terminal(&id, fields.cap(&owned)?, fields.active.is_some()).await?;
+    owned.change_terminal(&id, fields.cap(&owned)?, fields.active).await?;
     Ok(Done::to(path(&owned, "/setup")))
 }
 

@@ -16,15 +16,18 @@ use crate::ui::{read_amount, read_last_day, read_optional_amount};
 #[derive(Deserialize)]
 pub struct PolicyForm {
     pub revision: i64,
-    spending: Option<String>,
+    #[serde(default)]
+    spending: bool,
     mode: Mode,
     per_payment: String,
     per_day: String,
     per_month: String,
     per_minute: String,
     ask_above: String,
-    ask_new_payee: Option<String>,
-    ask_over_limit: Option<String>,
+    #[serde(default)]
+    ask_new_payee: bool,
+    #[serde(default)]
+    ask_over_limit: bool,
     any_payee: bool,
     payees: String,
     last_day: String,
@@ -40,7 +43,7 @@ impl PolicyForm {
     /// What the form does not show is carried over from `current`.
     pub fn apply_to(&self, current: &Policy, currency: Currency) -> Result<Policy, Error> {
         Ok(Policy {
-            spending: self.spending.is_some(),
+            spending: self.spending,
             mode: self.mode,
             per_payment: read_amount("Per payment", &self.per_payment, currency)?,
             per_day: read_amount("Per 24 hours", &self.per_day, currency)?,
@@ -51,8 +54,8 @@ impl PolicyForm {
                 .parse()
                 .map_err(|_| Error::invalid("Payments a minute: expected a whole number such as 60."))?,
             ask_above: read_optional_amount("But ask above", &self.ask_above, currency)?,
-            ask_new_payee: self.ask_new_payee.is_some(),
-            over_limit: if self.ask_over_limit.is_some() { OverLimit::Ask } else { OverLimit::Deny },
+            ask_new_payee: self.ask_new_payee,
+            over_limit: if self.ask_over_limit { OverLimit::Ask } else { OverLimit::Deny },
             payees: self.payees()?,
             protocols: self.protocols.clone(),
             wallets: self.wallets.clone(),

@@ -126,6 +126,7 @@ pub fn list(
 
 #[derive(Deserialize)]
 pub struct Subscribed {
+    #[serde(default, deserialize_with = "serde_html_form::de::empty_as_none")]
     subscription: Option<String>,
 }
 

@@ -2,10 +2,10 @@
 
 use alloy::signers::local::{
     MnemonicBuilder, Secp256k1Signer,
-    coins_bip39::{English, Entropy, Mnemonic},
+    coins_bip39::{English, Mnemonic},
 };
 use ed25519_bip32::{DerivationScheme, XPrv};
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use pallas_crypto::{hash::Hasher, key::ed25519::SecretKey};
 use purser_domain::{
     B256,
@@ -27,7 +27,7 @@ pub struct Phrase(Zeroizing<String>);
 impl Phrase {
     /// Makes 24 words.
     pub fn from_entropy(entropy: [u8; 32]) -> Self {
-        Self::new(Mnemonic::<English>::new_from_entropy(Entropy::ThirtyTwo(entropy)).to_phrase())
+        Self(Mnemonic::<English>::new_from_entropy(entropy.into()).to_phrase())
     }
 
     pub fn new(words: String) -> Self {
@@ -39,7 +39,7 @@ impl Phrase {
         let words: Vec<_> =
             typed.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
         let phrase = Self::new(Zeroizing::new(words.join(" ")).to_lowercase());
-        (words.len() == 24 && bip39::Mnemonic::parse_normalized(phrase.expose()).is_ok()).then_some(phrase)
+        (words.len() == 24 && Mnemonic::<English>::new_from_phrase(phrase.expose()).is_ok()).then_some(phrase)
     }
 
     pub fn expose(&self) -> &str {
@@ -86,15 +86,11 @@ impl WalletKeys {
     /// `m/44'/501'/account'/0'`, where Phantom does.
     pub fn derive(phrase: &Phrase, account: u32) -> Result<Self, KeyError> {
         let key = MnemonicBuilder::try_from_phrase_nth(phrase.expose(), account).map_err(|_| KeyError)?;
-        let words = bip39::Mnemonic::parse_normalized(phrase.expose()).map_err(|_| KeyError)?;
-        let solana = slip10_ed25519::derive_ed25519_private_key(
-            &*Zeroizing::new(words.to_seed_normalized("")),
-            &[44, 501, account, 0],
-        );
-        let others = Some((
-            SecretKey::from(solana),
-            CardanoKeys::derive(&Zeroizing::new(words.to_entropy()), account),
-        ));
+        let words = Mnemonic::<English>::new_from_phrase(phrase.expose()).map_err(|_| KeyError)?;
+        let seed = words.to_seed(None).map_err(|_| KeyError)?;
+        let solana = slip10_ed25519::derive_ed25519_private_key(&*seed, &[44, 501, account, 0]);
+        let others =
+            Some((SecretKey::from(solana), CardanoKeys::derive(words.entropy().as_bytes(), account)));
         Ok(Self { others, ..Self::from_secret(&Zeroizing::new(key.to_bytes().0))? })
     }
 

@@ -9,7 +9,7 @@ use purser_domain::{
     network::{Network, NetworkId, Networks},
     time::Timestamp,
 };
-use rand::RngCore;
+use rand::Rng;
 
 use crate::{
     Error, Result,

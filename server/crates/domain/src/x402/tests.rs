@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use alloy_primitives::{B256, Bytes};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use proptest::prelude::*;
@@ -136,7 +138,7 @@ fn a_broken_402_is_named() {
     assert_eq!(Challenge::read(None, b"<html>", catalogue::networks()).err(), Some(ChallengeError::NotX402));
     assert_eq!(read_v2(r#"{"x402Version":3,"accepts":[]}"#).err(), Some(ChallengeError::Version(3)));
     assert_eq!(read_v2(r#"{"x402Version":2,"accepts":[]}"#).err(), Some(ChallengeError::OfferCount(0)));
-    assert!(matches!(read_v2(&"[".repeat(10_000)), Err(ChallengeError::Malformed(_))));
+    assert_matches!(read_v2(&"[".repeat(10_000)), Err(ChallengeError::Malformed(_)));
 }
 
 proptest! {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use purser_chains::{
-    ChainError,
+    Block,
     evm::{cctp, transaction::step_call, uniswap},
 };
 use purser_domain::{
     ids::HolderId,
     money::Amount,
-    reason::Code,
+    reason::{Code, Reason},
     request::{Request, Step, StepState},
     route::Action,
     terms::Terms,
@@ -35,8 +35,14 @@ struct Driving<'a> {
     monitor: &'a Monitor,
 }
 
-/// What is needed to go on, or else what to record in place of a signature.
-type Ready<T> = std::result::Result<T, Change>;
+/// Why a leg is not signed.
+enum Setback {
+    ForNow(Reason),
+    ForGood(Reason),
+    MintedElsewhere(Block),
+}
+
+type Ready<T> = std::result::Result<T, Setback>;
 
 pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request) -> Result<Request> {
     let Some((index, step)) = request.current_leg() else { return Ok(request.clone()) };
@@ -47,15 +53,16 @@ pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
         }
         Some(monitor) if step.state == StepState::Reserved => {
             let driving = Driving { core, holder, request, index, step, monitor };
-            let ready = match &step.action {
-                Some(Action::Swap { least, .. }) if !is_evm => Err(driving.draft_swap(least).await?),
-                Some(Action::Mint) => driving.ready_mint().await.map(Some),
-                Some(Action::Burn { .. }) if let Some(setback) = driving.far_side().await? => Err(setback),
-                _ => driving.try_out().await.map(|()| None),
-            };
-            match ready {
-                Ok(mint) => return transfers::transact(core, holder, request, mint).await,
-                Err(change) => change,
+            match &step.action {
+                Some(Action::Swap { least, .. }) if !is_evm => driving.draft_swap(least).await?,
+                _ => match driving.prepare().await? {
+                    Ok(mint) => return transfers::transact(core, holder, request, mint).await,
+                    Err(Setback::ForNow(reason)) => Change::Postpone(reason),
+                    Err(Setback::ForGood(reason)) => Change::Falter(index, reason),
+                    Err(Setback::MintedElsewhere(block)) => {
+                        Change::Observed(index, Observation::MintedElsewhere(block))
+                    }
+                },
             }
         }
         _ => return transfers::transact(core, holder, request, None).await,
@@ -69,8 +76,12 @@ pub(crate) async fn drive(core: &Arc<Core>, holder: &HolderId, request: &Request
 }
 
 impl Driving<'_> {
-    fn postponed(&self, error: &ChainError) -> Change {
-        Change::Postpone(unavailable(&self.monitor.network, error))
+    async fn prepare(&self) -> Result<Ready<Option<ReadyMint>>> {
+        Ok(match self.step.action {
+            Some(Action::Mint) => self.ready_mint().await.map(Some),
+            Some(Action::Burn { .. }) if let Some(setback) = self.far_side().await? => Err(setback),
+            _ => self.try_out().await.map(|()| None),
+        })
     }
 
     /// No money sets out for a swap that can no longer give its minimum.
@@ -88,11 +99,11 @@ impl Driving<'_> {
             let quoted = async {
                 uniswap::quote(monitor.chain.evm()?, network, pair.into(), transfer.amount.units).await
             };
-            let quoted = quoted.await.map_err(|error| Change::Postpone(unavailable(network, &error)))?;
+            let quoted = quoted.await.map_err(|error| Setback::ForNow(unavailable(network, &error)))?;
             if quoted.is_none_or(|quoted| quoted.out < least.units) {
                 let why =
                     format!("The price on {} has moved past the least that was approved.", network.name);
-                return Err(Change::Falter(self.index, Code::WouldFail.because(why)));
+                return Err(Setback::ForGood(Code::WouldFail.because(why)));
             }
         }
         Ok(())
@@ -101,15 +112,14 @@ impl Driving<'_> {
     async fn try_out(&self) -> Ready<()> {
         self.check_later_swaps().await?;
         let falter = |why: &str| {
-            Change::Falter(
-                self.index,
+            Setback::ForGood(
                 Code::WouldFail.because(format!("The next step would fail, so it was not signed: {why}.")),
             )
         };
         let call = step_call(&self.monitor.network, self.step, self.core.now() + MINUTE * 10)
             .ok_or_else(|| falter("it cannot be made here"))?;
         let tried = async { self.monitor.chain.evm()?.estimate_call(self.step.transfer.payer, call).await };
-        match tried.await.map_err(|error| self.postponed(&error))? {
+        match tried.await.map_err(|error| Setback::ForNow(unavailable(&self.monitor.network, &error)))? {
             Ok(gas) if self.step.fee.as_ref().is_some_and(|fee| gas <= fee.gas_limit) => Ok(()),
             Ok(_) => Err(falter("it needs more gas than was approved")),
             Err(words) if words.contains("Too little received") => {
@@ -119,34 +129,34 @@ impl Driving<'_> {
         }
     }
 
-    /// What to record if the mint that follows this burn could not be made.
-    async fn far_side(&self) -> Result<Option<Change>> {
+    /// Why the mint that follows this burn could not be made.
+    async fn far_side(&self) -> Result<Option<Setback>> {
         let mint = self
             .request
             .steps()
             .get(self.index + 1)
             .and_then(|mint| Some((&mint.transfer, &mint.fee.as_ref()?.most)));
         let (transfer, gas) = mint.ok_or_else(|| Error::internal("a burn has no mint"))?;
-        Ok(
-            match self.core.monitors.sight(self.core, self.holder, transfer, Some(&gas.symbol), true).await? {
-                Ok(sight) => {
-                    sight.gas.is_none_or(|held| held.units < gas.units).then(|| {
-                        let network = self.core.settings.networks.name_of(&transfer.network);
-                        Change::Falter(self.index, Code::InsufficientGas.because(format!(
-                        "The wallet no longer has {gas} on {network} to mint with, so nothing was burned."
-                    )))
-                    })
-                }
-                Err(reason) => Some(Change::Postpone(reason)),
-            },
-        )
+        let sight =
+            self.core.monitors.sight(self.core, self.holder, transfer, Some(&gas.symbol), true).await?;
+        let network = self.core.settings.networks.name_of(&transfer.network);
+        Ok(match sight {
+            Ok(sight) if sight.gas.is_some_and(|held| held.units >= gas.units) => None,
+            Ok(_) => {
+                let why = format!(
+                    "The wallet no longer has {gas} on {network} to mint with, so nothing was burned."
+                );
+                Some(Setback::ForGood(Code::InsufficientGas.because(why)))
+            }
+            Err(reason) => Some(Setback::ForNow(reason)),
+        })
     }
 
     async fn ready_mint(&self) -> Ready<ReadyMint> {
         let (core, network) = (self.core, &self.monitor.network);
         let waiting =
             |why: &str| {
-                Change::Postpone(Code::InTransit.because(format!(
+                Setback::ForNow(Code::InTransit.because(format!(
                     "{} is on its way to {}. {why}",
                     self.step.transfer.amount, network.name
                 )))
@@ -177,7 +187,7 @@ impl Driving<'_> {
             Err(words) => words,
         };
         if attested.is_minted(chain, network, heads.finalized.number).await.map_err(failed)? {
-            return Err(Change::Observed(self.index, Observation::MintedElsewhere(heads.finalized)));
+            return Err(Setback::MintedElsewhere(heads.finalized));
         }
         if attested.expires_at.is_some_and(|block| block <= heads.latest.number) {
             circle::attest_again(core, network.realm, attested.nonce)
@@ -210,7 +220,7 @@ impl Driving<'_> {
         let drafted = async { self.monitor.chain.solana()?.draft_swap(transfer, least, &built).await };
         Ok(match (read.sight.clone(), drafted.await) {
             (Err(reason), _) => Change::Postpone(reason),
-            (_, Err(error)) => self.postponed(&error),
+            (_, Err(error)) => Change::Postpone(unavailable(network, &error)),
             (_, Ok(Err(reason))) => Change::Falter(self.index, reason),
             (_, Ok(Ok(unsigned))) => {
                 let draft =

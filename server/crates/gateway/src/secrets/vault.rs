@@ -69,7 +69,7 @@ pub(crate) struct Vault {
 
 impl Vault {
     fn keyed(key: &[u8], entropy: Arc<dyn Entropy>) -> Result<Self> {
-        let mac = <Hmac<Sha256> as Mac>::new_from_slice(key).map_err(|_| Error::internal("unusable key"))?;
+        let mac = Hmac::<Sha256>::new_from_slice(key).map_err(|_| Error::internal("unusable key"))?;
         let cipher = XChaCha20Poly1305::new(&mac.clone().chain_update("encryption").finalize().into_bytes());
         Ok(Self { cipher, mac, entropy })
     }

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{assert_matches, time::Duration};
 
 use purser_domain::{
     money::Units,
@@ -41,22 +41,22 @@ async fn the_signature_is_timed_from_the_approval(world: World) {
     });
     assert_eq!(report.unwrap().response.unwrap().body, b"200");
     assert_eq!(world.seller.signatures()[0].valid_before, world.holder.now() + MINUTE);
-    assert!(matches!(world.approve(&request).await, Err(Error::Conflict(_))));
+    assert_matches!(world.approve(&request).await, Err(Error::Conflict(_)));
 }
 
 async fn a_session_alone_cannot_approve_or_widen(world: World) {
     let agent = asking(&world, json!({})).await;
     let request = agent.pay("1", "key").await;
     let digest = world.holder.review(request.id()).await.unwrap().question.unwrap().digest;
-    assert!(matches!(
+    assert_matches!(
         world.holder.approve(request.id(), digest, None, Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
-    ));
+    );
     let wider = world.policy(json!({})).await;
-    assert!(matches!(
+    assert_matches!(
         world.holder.set_policy(&agent.id(), 1, &wider, Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
-    ));
+    );
     assert_eq!(world.holder.decline(request.id(), "").await.unwrap().status(), Status::Rejected);
 }
 
@@ -72,10 +72,10 @@ async fn an_override_is_never_granted_unseen(world: World) {
     let (first, second) = (agent.pay("3", "a").await, agent.pay("3", "b").await);
     let shown_within_limit = world.holder.review(second.id()).await.unwrap().question.unwrap().digest;
     world.approve(&first).await.unwrap();
-    assert!(matches!(
+    assert_matches!(
         world.holder.approve(second.id(), shown_within_limit, None, Proof::TestControl).await,
         Err(Error::Conflict(_))
-    ));
+    );
     world.approve(&second).await.unwrap();
     assert_eq!(agent.used_today().await, "6");
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::{assert_matches, collections::BTreeSet};
 
 use purser_domain::{
     catalogue,
@@ -95,16 +95,16 @@ async fn each_approval_grants_a_lease_of_its_own(world: World) {
 async fn only_the_holder_undoes_a_tightening(world: World) {
     let agent = world.agent(json!({ "perPayment": "80" })).await;
     let tighten = |units| agent.handle.tighten(Limit::PerPayment, Micros::whole(units));
-    assert!(matches!(tighten(60).await, Err(Error::WouldWiden(_))), "the ceiling is the limit in force");
+    assert_matches!(tighten(60).await.err(), Some(Error::WouldWiden(_)), "the ceiling is the limit in force");
     tighten(2).await.unwrap();
-    assert!(matches!(tighten(3).await, Err(Error::WouldWiden(_))));
+    assert_matches!(tighten(3).await.err(), Some(Error::WouldWiden(_)));
     world.holder.set_policy(&agent.id(), 2, &world.policy(json!({})).await, Proof::Session).await.unwrap();
     assert_eq!(codes(&agent.pay("3", "a").await), [Code::PerPaymentLimit]);
 
-    assert!(matches!(
+    assert_matches!(
         world.holder.lift_tightening(&agent.id(), Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
-    ));
+    );
     world.holder.lift_tightening(&agent.id(), Proof::TestControl).await.unwrap();
     assert_eq!(agent.pay("3", "b").await.status(), Status::Submitted);
 }
@@ -115,10 +115,10 @@ async fn the_holders_limits_span_their_agents(world: World) {
     world.holder.change_controls(per_day(5), Proof::Session).await.unwrap();
     one.pay("3", "a").await;
     assert_eq!(codes(&other.pay("3", "a").await), [Code::HolderPerDay]);
-    assert!(matches!(
+    assert_matches!(
         world.holder.change_controls(per_day(6), Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
-    ));
+    );
 }
 
 async fn a_freeze_stops_everything_unsigned(world: World) {
@@ -134,10 +134,10 @@ async fn a_freeze_stops_everything_unsigned(world: World) {
         [[Code::AccountFrozen]; 2]
     );
     assert!(world.seller.signatures().is_empty() && world.chain.state().broadcast.last().unwrap().is_empty());
-    assert!(matches!(
+    assert_matches!(
         world.holder.change_controls(freeze(false), Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
-    ));
+    );
     world.holder.change_controls(freeze(false), Proof::TestControl).await.unwrap();
     assert_eq!(pays.pay("1", "b").await.status(), Status::Submitted);
 }
@@ -145,14 +145,11 @@ async fn a_freeze_stops_everything_unsigned(world: World) {
 async fn an_agent_cancels_only_its_own_unsigned_requests(world: World) {
     let (asks, pays) = (world.agent(json!({ "mode": "always_ask" })).await, world.agent(json!({})).await);
     let approved = world.approve(&asks.pay("1", "a").await).await.unwrap();
-    assert!(matches!(pays.handle.cancel(approved.id().clone()).await, Err(Error::NotFound(_))));
+    assert_matches!(pays.handle.cancel(approved.id().clone()).await, Err(Error::NotFound(_)));
     assert_eq!(asks.handle.cancel(approved.id().clone()).await.unwrap().request.status(), Status::Cancelled);
     world.work().await;
     assert_eq!((world.seller.signatures().len(), asks.used_today().await.as_str()), (0, "0"));
-    assert!(matches!(
-        pays.handle.cancel(pays.pay("1", "a").await.id().clone()).await,
-        Err(Error::Conflict(_))
-    ));
+    assert_matches!(pays.handle.cancel(pays.pay("1", "a").await.id().clone()).await, Err(Error::Conflict(_)));
 }
 
 async fn fifty_requests_may_wait(world: World) {

@@ -1,4 +1,4 @@
-use std::{collections::BTreeSet, time::Duration};
+use std::{assert_matches, collections::BTreeSet, time::Duration};
 
 use futures::future::join_all;
 use purser_domain::{
@@ -26,7 +26,7 @@ async fn a_replayed_key_signs_nothing(world: World) {
 
     assert_eq!(agent.pay("1", "key").await.id(), first.id());
     for changed in [purchase("2", "key"), Purchase { max_value: "5".parse().ok(), ..purchase("1", "key") }] {
-        assert!(matches!(agent.try_pay(changed).await, Err(Error::KeyReused)));
+        assert_matches!(agent.try_pay(changed).await, Err(Error::KeyReused));
     }
     assert_eq!(world.seller.signatures().len(), 1);
 
@@ -52,7 +52,7 @@ async fn a_new_key_binds_to_the_purchase_that_it_retries(world: World) {
 
     let cheaper =
         Purchase { repeat: false, max_value: "0.5".parse().ok(), ..purchase("1", "with a lower cap") };
-    assert!(matches!(agent.try_pay(cheaper).await, Err(Error::Invalid(_))));
+    assert_matches!(agent.try_pay(cheaper).await, Err(Error::Invalid(_)));
 
     world.approve(first).await.unwrap();
     world.pass(MINUTE).await;
@@ -86,7 +86,7 @@ async fn a_lost_answer_is_followed_by_the_same_bytes(world: World) {
 async fn an_unreachable_seller_uses_up_no_key(world: World) {
     let agent = world.agent(json!({})).await;
     world.seller.state().manner = Manner::Down;
-    assert!(matches!(agent.try_pay(purchase("1", "key")).await, Err(Error::Seller(_))));
+    assert_matches!(agent.try_pay(purchase("1", "key")).await, Err(Error::Seller(_)));
     world.seller.state().manner = Manner::Honest;
     assert_eq!(agent.pay("2", "key").await.delivery(), Delivery::Delivered);
 }

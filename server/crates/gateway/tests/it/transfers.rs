@@ -1,4 +1,4 @@
-use std::{collections::BTreeSet, time::Duration};
+use std::{assert_matches, collections::BTreeSet, time::Duration};
 
 use futures::future::join_all;
 use purser_domain::{B256, money::Units, reason::Code, request::Status, time::MINUTE};
@@ -226,10 +226,10 @@ async fn a_withdrawal_needs_a_passkey_and_counts_against_nothing(world: World) {
     let request = world.holder.withdraw(&wallet, &network().id, everything()).await.unwrap();
     assert_eq!(world.holder.withdraw(&wallet, &network().id, everything()).await.unwrap().id(), request.id());
     let digest = world.holder.review(request.id()).await.unwrap().question.unwrap().digest;
-    assert!(matches!(
+    assert_matches!(
         world.holder.approve(request.id(), digest, None, Proof::Session).await,
         Err(Error::PasskeyNeeded(_))
-    ));
+    );
 
     world.approve(&request).await.unwrap();
     world.work().await;

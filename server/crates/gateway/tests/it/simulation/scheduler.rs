@@ -14,7 +14,7 @@ use purser_gateway::{
     Error, Result,
     seams::{CommitHooks, Entropy, Turn},
 };
-use rand::{Rng, RngCore, SeedableRng, rngs::StdRng};
+use rand::{Rng, RngExt, SeedableRng, rngs::StdRng};
 use tokio::sync::oneshot;
 
 use crate::world::Gate;
