@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { createRequire } from 'node:module';
 import {
   CML,
   Constr,
@@ -10,12 +9,13 @@ import {
   validatorToAddress,
   validatorToScriptHash,
 } from '@lucid-evolution/lucid';
+import canonicalize from 'canonicalize';
 import express from 'express';
 import lz from 'lz-string';
 import { ADA, AGENT_ID, type Cardano, PREPROD, newKeys, readTransaction } from './cardano.ts';
 import type { Stage } from './processes.ts';
 
-const canonical = createRequire(import.meta.url)('canonicalize') as (json: unknown) => string;
+const canonical = (json: unknown) => canonicalize(json) ?? '';
 const sha256 = (text: string) => createHash('sha256').update(text).digest('hex');
 const base64 = (json: object) => Buffer.from(JSON.stringify(json)).toString('base64');
 const MINUTE = 60_000;
