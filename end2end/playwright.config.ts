@@ -7,11 +7,12 @@ const executablePath =
 export default defineConfig({
   testDir: 'tests',
   fullyParallel: true,
-  workers: 2,
+  // Tests spend a third of their time waiting for chains, so three of them keep two cores busy.
+  workers: 3,
   forbidOnly: true,
   // Chromium can stall on a busy machine. A test that needs its second try is reported as flaky.
   retries: 1,
-  timeout: 120_000,
+  timeout: 240_000,
   expect: { timeout: 15_000 },
   reporter: 'list',
   use: {

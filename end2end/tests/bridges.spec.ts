@@ -27,7 +27,6 @@ const test = base.extend<{
 }>({
   /** The wallet holds 100 USDC on Fuji, and the seller wants 10 EURC on Base Sepolia. */
   scene: async ({ stage, page }, use) => {
-    test.setTimeout(240_000);
     const [near, far] = [await Anvil.start(stage), await Anvil.start(stage, 43113)];
     await near.placeToken(eurc, 'EURC', 'EUR');
     await far.placeToken(FUJI_USDC, 'USD Coin', 'USD');

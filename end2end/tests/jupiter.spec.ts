@@ -14,7 +14,6 @@ const test = base.extend<{
   scene: { solana: Solana; jupiter: Jupiter; purser: Deployment; wallet: ReturnType<typeof address> };
 }>({
   scene: async ({ stage, page }, use) => {
-    test.setTimeout(240_000);
     const [solana, feeds] = [await Solana.start(stage), await Anvil.start(stage, 8453)];
     solana.genesis = MAINNET.genesis;
     await feeds.setFeed('0x975043adBb80fc32276CbF9Bbcfd4A601a12462D', 'SOL / USD', 150);

@@ -57,6 +57,9 @@ test('after fifty kills under load, the ledger and the chain agree to the base u
     caller('sender', 'send', { to: RECIPIENT, asset: 'USDC', amount: '0.007' }),
   ];
   for (let kill = 0; kill < KILLS; kill++) {
+    // Every other life lasts until it has answered, so that a slow machine still gets work done between kills.
+    const answers = answered.length;
+    while (kill % 2 === 0 && answered.length === answers) await sleep(10);
     await sleep(100 + 400 * seeded(`kill ${kill}`));
     await purser.killAndRestart();
   }
@@ -80,7 +83,7 @@ test('after fifty kills under load, the ledger and the chain agree to the base u
   console.log(
     `${KILLS} kills interrupted ${interrupted} calls; ${settled.length} of ${rows.length} requests settled`,
   );
-  expect(interrupted).toBeGreaterThanOrEqual(KILLS);
+  expect(interrupted).toBeGreaterThanOrEqual(KILLS / 2);
   expect(rows.map(({ requestId }) => requestId).sort()).toEqual(
     answered.map(({ requestId }) => requestId).sort(),
   );

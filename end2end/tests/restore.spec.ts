@@ -15,7 +15,6 @@ for (const engine of ['SQLite', 'PostgreSQL']) {
     stage,
     page,
   }) => {
-    test.setTimeout(240_000);
     const anvil = await Anvil.start(stage);
     const [cheap, dear] = [
       await officialSeller(stage, await anvil.funded(), '$2'),

@@ -186,7 +186,6 @@ test('a restored server waits out the blockhash, then counts what was paid after
   page,
   scene: { seller, purser },
 }) => {
-  test.setTimeout(240_000);
   const [agent, backup] = [await purser.autonomousAgent(), await purser.backup()];
   await agent.reaches(await agent.pay(`${seller.origin}/report`), 'SETTLED');
   await purser.loseAndRestore(backup);
