@@ -1,4 +1,11 @@
-import { type CDPSession, type Page, type Request, test as base, expect } from '@playwright/test';
+import {
+  type BrowserContext,
+  type CDPSession,
+  type Page,
+  type Request,
+  test as base,
+  expect,
+} from '@playwright/test';
 import { Stage } from './processes.ts';
 import { Sandbox } from './purser.ts';
 
@@ -28,13 +35,22 @@ export function insisting(page: Page): Page {
   return page;
 }
 
+/** Chromium can hang if a page is closed in the middle of a load, which a live page may begin at any time. */
+async function leave(context: BrowserContext): Promise<void> {
+  for (const page of context.pages())
+    await expect(() => page.goto('about:blank', { timeout: 5000 })).toPass({ timeout: 20_000 });
+}
+
 export const test = base.extend<{
   stage: Stage;
   sandbox: Sandbox;
   holder: Page;
   device: () => Promise<Page>;
 }>({
-  page: ({ page }, use) => use(insisting(page)),
+  page: async ({ page }, use) => {
+    await use(insisting(page));
+    await leave(page.context());
+  },
   stage: async ({}, use) => {
     const stage = new Stage();
     await use(stage);
@@ -54,7 +70,7 @@ export const test = base.extend<{
   device: async ({ browser, stage, viewport }, use) => {
     await use(async () => {
       const context = await browser.newContext({ viewport });
-      stage.defer(() => context.close());
+      stage.defer(() => leave(context).then(() => context.close()));
       const page = insisting(await context.newPage());
       await addAuthenticator(page);
       return page;
