@@ -56,6 +56,8 @@ test('a page can be read before its wasm arrives, and approved by keyboard alone
   await enrol(page);
   const agent = await sandbox.agent(ASKS, 'Claude');
   const asked = await agent.pay(sandbox.info.sellerUrl, { reason: 'To plan a crossing' });
+  // A busy browser is never idle.
+  await page.addInitScript('window.requestIdleCallback = () => 0');
   let release = () => {};
   const released = new Promise<void>((resolve) => (release = resolve));
   await page.route('**/*.wasm', (route) => released.then(() => route.continue()));

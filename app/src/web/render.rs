@@ -19,6 +19,9 @@ use crate::{
     ui::{Icon, TabBar, TopBar},
 };
 
+/// Leptos would wait for the browser to be idle, which a busy phone may not be, and Approve is off until then.
+const HYDRATE_AT_ONCE: &str = "delete window.requestIdleCallback";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tab {
     Inbox,
@@ -100,6 +103,7 @@ impl Page {
                     <link rel="icon" href="/icon.svg" />
                     <link rel="apple-touch-icon" href="/icon.png" />
                     <link rel="manifest" href="/manifest.webmanifest" />
+                    <script nonce=use_nonce()>{HYDRATE_AT_ONCE}</script>
                     <HydrationScripts options islands=true />
                     {refresh}
                 </head>
