@@ -23,7 +23,8 @@ export function insisting(page: Page): Page {
     for (let tries = 1; ; tries++) {
       try {
         const response = await goto(url, { timeout: 30_000, ...options });
-        if (!response || firstUrl(response.request()) === new URL(url).href.split('#')[0]) return response;
+        const asked = response ? firstUrl(response.request()) : page.url().split('#')[0];
+        if (asked === new URL(url).href.split('#')[0]) return response;
         throw new Error(`${url} was interrupted by another navigation`);
       } catch (error) {
         if (tries === 4 || !/ERR_ABORTED|interrupted by another navigation|Timeout/.test(String(error)))

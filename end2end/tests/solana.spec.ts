@@ -21,6 +21,23 @@ const test = base.extend<{
   },
 });
 
+// It comes first because it is the longest, and the run would otherwise wait for it alone.
+test('a restored server waits out the blockhash, then counts what was paid after its backup', async ({
+  page,
+  scene: { seller, purser },
+}) => {
+  const [agent, backup] = [await purser.autonomousAgent(), await purser.backup()];
+  await agent.reaches(await agent.pay(`${seller.origin}/report`), 'SETTLED');
+  await purser.loseAndRestore(backup);
+  await purser.recover();
+  await page.goto(`${purser.url}/settings`);
+  await press(page, /^Unfreeze/);
+  await expect(page.getByText('still finding out what was spent')).toBeVisible();
+  await purser.reckoned();
+  await page.goto(`${purser.url}/activity`);
+  await expect(page.getByRole('link', { name: /Spent since the backup/ })).toContainText('$0.25');
+});
+
 test('the official Solana seller is paid in v2 and v1, in USDC and EURC, by a wallet with no SOL', async ({
   scene: { solana, seller, purser },
 }) => {
@@ -180,20 +197,4 @@ test('an endpoint of another cluster is not trusted', async ({ stage, page }) =>
   const refused = await (await purser.autonomousAgent()).send(await newAddress(), '1');
   expect(JSON.stringify(refused.reasons)).toContain('5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp');
   expect(solana.included).toEqual([]);
-});
-
-test('a restored server waits out the blockhash, then counts what was paid after its backup', async ({
-  page,
-  scene: { seller, purser },
-}) => {
-  const [agent, backup] = [await purser.autonomousAgent(), await purser.backup()];
-  await agent.reaches(await agent.pay(`${seller.origin}/report`), 'SETTLED');
-  await purser.loseAndRestore(backup);
-  await purser.recover();
-  await page.goto(`${purser.url}/settings`);
-  await press(page, /^Unfreeze/);
-  await expect(page.getByText('still finding out what was spent')).toBeVisible();
-  await purser.reckoned();
-  await page.goto(`${purser.url}/activity`);
-  await expect(page.getByRole('link', { name: /Spent since the backup/ })).toContainText('$0.25');
 });
