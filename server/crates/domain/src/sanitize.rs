@@ -7,7 +7,7 @@ use serde_json::Value;
 /// Control, zero-width and direction-changing characters, which can hide or reorder what a reader sees.
 fn is_hidden(c: char) -> bool {
     match c {
-        '\n' | '\t' => false,
+        ' '..='~' | '\n' | '\t' => false,
         '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' => true,
         '\u{180b}'..='\u{180f}'
         | '\u{200b}'..='\u{200f}'

@@ -2,7 +2,9 @@
 
 mod cardano;
 
-use std::{fmt, str::FromStr};
+use std::{cell::RefCell, collections::VecDeque, fmt, str::FromStr};
+
+use alloy_primitives::AddressChecksumBuffer;
 
 pub use cardano::{Credential, KeyHash, Shelley};
 
@@ -101,10 +103,26 @@ impl FromStr for Address {
     }
 }
 
+/// The checksum takes a hash, and one payment writes its two addresses a dozen times.
+fn checksummed(address: alloy_primitives::Address) -> AddressChecksumBuffer {
+    thread_local! {
+        static RECENT: RefCell<VecDeque<(alloy_primitives::Address, AddressChecksumBuffer)>> = const { RefCell::new(VecDeque::new()) };
+    }
+    RECENT.with_borrow_mut(|recent| {
+        if let Some((_, text)) = recent.iter().find(|(known, _)| *known == address) {
+            return text.clone();
+        }
+        let text = address.to_checksum_buffer(None);
+        recent.push_front((address, text.clone()));
+        recent.truncate(8);
+        text
+    })
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Evm(address) => write!(f, "{address}"),
+            Self::Evm(address) => f.write_str(checksummed(*address).as_str()),
             Self::Solana(key) => f.write_str(&bs58::encode(key).into_string()),
             Self::Cardano(address) => address.fmt(f),
         }
@@ -116,6 +134,14 @@ crate::serde_as_text!(Address);
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_address_is_written_the_same_whatever_was_written_before() {
+        for byte in (0xa0..0xc0).flat_map(|byte| [byte, 0xab, byte]) {
+            let address = alloy_primitives::Address::repeat_byte(byte);
+            assert_eq!(Address::Evm(address).to_string(), address.to_checksum(None));
+        }
+    }
 
     #[test]
     fn only_an_address_that_can_be_paid_is_a_recipient() {
