@@ -1,5 +1,6 @@
 -- One schema for SQLite and PostgreSQL. Times are milliseconds and values are millionths, both BIGINT.
 -- Base units are TEXT. A column named sealed_* is encrypted; one named *_hash holds no usable secret.
+-- On SQLite a commented WITHOUT ROWID is put in force, which saves a tree for a busy table with small rows.
 
 CREATE TABLE instance (
     id BIGINT PRIMARY KEY CHECK (id = 1),
@@ -37,7 +38,7 @@ CREATE TABLE holders (
     wrong_codes BIGINT NOT NULL DEFAULT 0,
     wrong_codes_until BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL
-);
+) /* WITHOUT ROWID */;
 
 CREATE TABLE audit (
     holder_id TEXT NOT NULL,
@@ -163,7 +164,7 @@ CREATE TABLE agents (
     revoked_at BIGINT,
     -- Its grant ended without the holder's revoking it, so its client may take it over again.
     is_disconnected BIGINT NOT NULL DEFAULT 0
-);
+) /* WITHOUT ROWID */;
 CREATE INDEX agents_by_holder ON agents (holder_id, id);
 CREATE INDEX agents_by_client ON agents (client_id);
 
@@ -207,7 +208,7 @@ CREATE TABLE tokens (
     agent_id TEXT NOT NULL REFERENCES agents,
     expires_at BIGINT NOT NULL,
     rotated_at BIGINT
-);
+) /* WITHOUT ROWID */;
 CREATE INDEX tokens_by_agent ON tokens (agent_id);
 
 -- A token is used up by the request that has its hash as its idempotency key.
@@ -346,7 +347,7 @@ CREATE TABLE request_keys (
     id TEXT PRIMARY KEY,
     request_id TEXT NOT NULL,
     arguments_hash BYTEA NOT NULL
-);
+) /* WITHOUT ROWID */;
 
 -- An agent's headers and body for the seller, kept until the seller has answered.
 CREATE TABLE calls (
@@ -363,7 +364,6 @@ CREATE TABLE responses (
     sealed_location BYTEA,
     sealed_body BYTEA NOT NULL
 );
-CREATE INDEX responses_by_expiry ON responses (expires_at);
 
 CREATE TABLE budgets (
     -- A holder's, an agent's or a pass's id.
@@ -374,7 +374,7 @@ CREATE TABLE budgets (
     last_mark_minute BIGINT NOT NULL,
     pace TEXT NOT NULL,
     PRIMARY KEY (scope, realm)
-);
+) /* WITHOUT ROWID */;
 
 CREATE TABLE budget_marks (
     scope TEXT NOT NULL,
@@ -393,7 +393,7 @@ CREATE TABLE holdings (
     spent_ever TEXT NOT NULL,
     arriving TEXT NOT NULL,
     PRIMARY KEY (holder_id, wallet_id, network, symbol)
-);
+) /* WITHOUT ROWID */;
 
 -- The payees and sites that a holder has paid or approved, on each network.
 CREATE TABLE acquaintances (
@@ -495,12 +495,11 @@ CREATE TABLE watches (
     expires_at BIGINT NOT NULL,
     landed_block BIGINT,
     landed_hash BYTEA,
-    -- An agent here may pay a seller whose facilitator is also here.
-    PRIMARY KEY (claim, request_id)
-);
+    -- Claims are random, so an index that began with them would cost each payment a page of its own.
+    PRIMARY KEY (request_id, claim)
+) /* WITHOUT ROWID */;
 CREATE INDEX watches_by_fate ON watches (network, landed_block, expires_at);
-CREATE INDEX watches_of_sales ON watches (request_id) WHERE holder_id IS NULL;
-CREATE INDEX watches_of_buyers ON watches (payer) WHERE holder_id IS NULL;
+CREATE INDEX watches_of_buyers ON watches (network, landed_block, payer) WHERE holder_id IS NULL;
 
 -- Steps signed as Solana or Cardano transactions, whose fate is not final.
 CREATE TABLE expiring (
@@ -544,5 +543,5 @@ CREATE TABLE jobs (
     task TEXT NOT NULL,
     run_at BIGINT NOT NULL,
     tries BIGINT NOT NULL
-);
+) /* WITHOUT ROWID */;
 CREATE INDEX jobs_by_time ON jobs (lane, run_at);

@@ -2,6 +2,7 @@
 
 mod copy;
 mod embedded;
+mod migrations;
 mod rows;
 mod sql;
 mod values;
@@ -10,23 +11,24 @@ use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 pub use copy::{back_up, is_outdated};
 use embedded::{Connections, Loan};
+use migrations::{MIGRATIONS, unmigrated};
 pub(crate) use rows::{Rows, Table};
 pub(crate) use sql::{Sql, params, sql};
 use sqlx::{
-    ConnectOptions, PgPool, Postgres, Transaction,
-    migrate::{MigrateError, Migrator},
+    ConnectOptions, Connection, PgPool, Postgres, Transaction,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
 };
 pub(crate) use values::Json;
 
 use crate::{
-    Error, Result,
+    Result,
     seams::{CommitHooks, Turn},
 };
 
-static MIGRATIONS: Migrator = sqlx::migrate!();
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
+/// sqlx tests each connection that it takes back, so one that goes out again within this needs no test.
+const TRUSTED_IDLE: Duration = Duration::from_millis(100);
 /// Room for every length of multi-row statement, so that none is prepared twice.
 const CACHED_STATEMENTS: usize = 256;
 
@@ -43,15 +45,6 @@ impl fmt::Display for Database {
             Self::Sqlite(path) => write!(f, "SQLite at {}", path.display()),
             Self::Postgres(_) => f.write_str("PostgreSQL"),
         }
-    }
-}
-
-fn unmigrated(error: MigrateError) -> Error {
-    match error {
-        MigrateError::VersionMissing(_) | MigrateError::VersionMismatch(_) => Error::Conflict(
-            "It was last used by another version of Purser. Run that one, or restore a backup from before it.",
-        ),
-        error => Error::internal(error),
     }
 }
 
@@ -119,12 +112,17 @@ impl Db {
                 let writing = options
                     .clone()
                     .create_if_missing(true)
-                    .pragma("cache_size", "-8000")
-                    .pragma("wal_autocheckpoint", "2000");
+                    .pragma("cache_size", "-4000")
+                    .pragma("wal_autocheckpoint", "2000")
+                    // A multi-row statement keeps the pages that it changes, which would spill to a file.
+                    .pragma("temp_store", "MEMORY");
                 let writer = Connections::new(writing, 1);
                 let mut first = writer.lend().await?;
                 if let Some(version) = version {
-                    MIGRATIONS.run_to(version, first.connection()?).await.map_err(unmigrated)?;
+                    migrations::for_sqlite()
+                        .run_to(version, first.connection()?)
+                        .await
+                        .map_err(unmigrated)?;
                 }
                 Pools::Sqlite { writer, readers: Connections::new(options.read_only(true), 4) }
             }
@@ -136,6 +134,15 @@ impl Db {
                 let pool = PgPoolOptions::new()
                     .max_connections(16)
                     .acquire_timeout(ACQUIRE_TIMEOUT)
+                    .test_before_acquire(false)
+                    .before_acquire(|connection, lent| {
+                        Box::pin(async move {
+                            if lent.idle_for > TRUSTED_IDLE {
+                                connection.ping().await?;
+                            }
+                            Ok(true)
+                        })
+                    })
                     .connect_with(options)
                     .await?;
                 if let Some(version) = version {
@@ -234,7 +241,7 @@ impl Tx {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::seams::NoFaults;
+    use crate::{Error, seams::NoFaults};
 
     #[tokio::test]
     async fn a_transaction_that_fails_or_is_dropped_leaves_nothing() -> Result<()> {

@@ -10,8 +10,13 @@ use super::{
 };
 use crate::{Error, Result};
 
-/// Statements sent together are prepared together, so only small ones are, or few would be seen twice.
-const MOST_QUEUED_PARAMS: usize = 24;
+/// A parameter that SQLite's planner cannot see into. When it can, it may plan the statement anew for each value.
+pub(super) const OPAQUE: &str = "+?";
+
+/// Statements sent together are prepared together, so lists of values come in only a few lengths.
+pub(super) fn padded_length(count: usize) -> usize {
+    [1, 4, 16].into_iter().find(|length| *length >= count).unwrap_or(count.next_power_of_two())
+}
 
 /// Only text that is part of the program can become SQL; every value is a parameter.
 pub(crate) struct Sql {
@@ -45,15 +50,14 @@ impl Sql {
         Self { text: text.into(), params }
     }
 
-    /// Fills the first `(..)` with `values`. The last is repeated up to a power of two, so that few
-    /// distinct statements are ever prepared.
+    /// Fills the first `(..)` with `values`, the last repeated as padding.
     pub fn list<P: Into<Param>>(mut self, values: impl IntoIterator<Item = P>) -> Self {
         let first = self.params.len();
         self.params.extend(values.into_iter().map(Into::into));
         let count = self.params.len() - first;
         let placeholders = match self.params.last().cloned() {
             Some(last) if count > 0 => {
-                self.params.resize(first + count.next_power_of_two(), last);
+                self.params.resize(first + padded_length(count), last);
                 (first + 1..=self.params.len()).map(|n| format!("${n}")).collect::<Vec<_>>().join(",")
             }
             _ => "NULL".to_owned(),
@@ -72,7 +76,7 @@ impl Sql {
             let number = piece.strip_suffix(rest).and_then(|number| number.parse::<usize>().ok());
             let param = number.and_then(|number| self.params.get(number.checked_sub(1)?));
             both.params.push(param.ok_or_else(|| Error::internal("a statement lacks a parameter"))?.clone());
-            text.extend(["?", rest]);
+            text.extend([OPAQUE, rest]);
         }
         text.push(';');
         if !self.text.contains('$') {
@@ -81,9 +85,9 @@ impl Sql {
         Ok(both)
     }
 
-    /// As [`Self::execute`], but on SQLite a small statement waits and goes with the next ones.
+    /// As [`Self::execute`], but on SQLite it waits and goes with the next ones. Never call it once for each of many things.
     pub async fn queue(self, tx: &mut Tx) -> Result<()> {
-        if tx.is_postgres() || self.params.len() > MOST_QUEUED_PARAMS {
+        if tx.is_postgres() {
             return self.execute(tx).await.map(drop);
         }
         tx.queued = Some(self.after(tx.queued.take())?);
@@ -118,8 +122,8 @@ impl Sql {
                 let _turn = db.hooks.turn().await;
                 match &db.pools {
                     Pools::Sqlite { readers, .. } => {
-                        let mut loan = readers.lend().await?;
-                        fetch!(self, loan.connection()?, Row::Sqlite)
+                        let (sql, mut loan) = (self.after(None)?, readers.lend().await?);
+                        fetch!(sql, loan.connection()?, Row::Sqlite)
                     }
                     Pools::Postgres(pool) => fetch!(self, pool, Row::Postgres),
                 }

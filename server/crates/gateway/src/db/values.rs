@@ -24,6 +24,16 @@ pub(crate) enum Param {
     Bytes(Option<Vec<u8>>),
 }
 
+impl Param {
+    pub(super) fn null(&self) -> Self {
+        match self {
+            Self::Integer(_) => Self::Integer(None),
+            Self::Text(_) => Self::Text(None),
+            Self::Bytes(_) => Self::Bytes(None),
+        }
+    }
+}
+
 macro_rules! param {
     ($($type:ty => $variant:ident($store:expr);)+) => {$(
         impl From<Option<$type>> for Param {

@@ -1,8 +1,12 @@
 //! Deletes rows that have outlived their use. Every reader checks expiry itself, so this only saves space.
 
-use purser_domain::{budget::Windows, ids::EventId, time::DAY};
+use purser_domain::{
+    budget::Windows,
+    ids::{EventId, RequestId},
+    time::DAY,
+};
 
-use crate::{Result, Workers, db::sql};
+use crate::{Result, Workers, db::sql, payments::Response};
 
 impl Workers {
     pub async fn sweep_once(&self) -> Result<()> {
@@ -19,7 +23,11 @@ impl Workers {
             // An id begins with its time.
             sql!("DELETE FROM events WHERE id < $1", &EventId::first_at(now - DAY * 30)),
             sql!("DELETE FROM tallies WHERE minute < $1", (now - DAY * 31).minutes()),
-            sql!("DELETE FROM responses WHERE expires_at <= $1", now),
+            sql!(
+                "DELETE FROM responses WHERE request_id < $2 AND expires_at <= $1",
+                now,
+                &RequestId::first_at(now - Response::KEPT_FOR)
+            ),
             // Kept for a while, so that a code used twice is still recognised.
             sql!("DELETE FROM connections WHERE expires_at <= $1", now - DAY),
             sql!(

@@ -16,7 +16,7 @@ use crate::{
 
 static WATCHES: Table<11> = Table {
     insert: "INSERT INTO watches (claim, network, holder_id, request_id, step, payer, symbol, from_block, expires_at, landed_block, landed_hash)",
-    on_conflict: "ON CONFLICT (claim, request_id) DO UPDATE SET step = excluded.step,
+    on_conflict: "ON CONFLICT (request_id, claim) DO UPDATE SET step = excluded.step,
         landed_block = excluded.landed_block, landed_hash = excluded.landed_hash",
 };
 static TRANSACTIONS: Table<8> = Table {
@@ -141,7 +141,7 @@ impl Books<'_> {
                     .await?;
             }
             match (step.authorization(), step.transactions().next()) {
-                (Some(signed), _) if is_final => dead.push(signed.nonce),
+                (Some(signed), _) if is_final => dead.push((id, signed.nonce)),
                 (Some(signed), _) => watches.push(params![
                     signed.nonce,
                     &transfer.network,
@@ -176,8 +176,9 @@ impl Books<'_> {
         watches.insert(tx).await?;
         transactions.insert(tx).await?;
         if !dead.is_empty() {
-            sql!("DELETE FROM watches WHERE holder_id = $1 AND claim IN (..)", &self.holder.id)
-                .list(dead)
+            sql!("DELETE FROM watches WHERE request_id IN (..) AND claim IN (..)")
+                .list(dead.iter().map(|(id, _)| *id))
+                .list(dead.iter().map(|(_, claim)| *claim))
                 .execute(tx)
                 .await?;
         }

@@ -16,8 +16,6 @@ use crate::{
     outbound::Incoming,
 };
 
-const KEPT_FOR: Duration = DAY.saturating_mul(30);
-
 /// An error never replaces an earlier answer, which may be all that a paid seller ever gives.
 pub(crate) static RESPONSES: Table<7> = Table {
     insert: "INSERT INTO responses (request_id, status, content_type, is_truncated, expires_at, sealed_location, sealed_body)",
@@ -69,6 +67,8 @@ fn context(request: &RequestId) -> String {
 }
 
 impl Response {
+    pub(crate) const KEPT_FOR: Duration = DAY.saturating_mul(30);
+
     /// The body, if it is text.
     pub fn text(&self) -> Option<&str> {
         let text = match std::str::from_utf8(&self.body) {
@@ -96,7 +96,7 @@ impl Response {
             status: self.status.into(),
             content_type: self.content_type.clone(),
             is_truncated: self.is_truncated,
-            expires_at: core.now() + KEPT_FOR,
+            expires_at: core.now() + Self::KEPT_FOR,
             location: self
                 .location
                 .as_ref()

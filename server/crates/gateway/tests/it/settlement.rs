@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use futures::future::join_all;
 use purser_domain::{
     reason::Code,
     request::Status,
@@ -16,6 +17,7 @@ on_both_databases!(
     an_absent_log_releases_nothing,
     a_reorganisation_reopens_a_payment,
     a_long_absence_is_caught_up,
+    one_pass_settles_every_collected_payment_and_no_other,
 );
 
 async fn only_the_acceptance_depth_settles(world: World) {
@@ -114,4 +116,25 @@ async fn a_long_absence_is_caught_up(world: World) {
     assert_eq!(agent.read(&request).await.status(), Status::Stuck);
     world.work().await;
     assert!(agent.read(&request).await.transaction().is_some());
+}
+
+/// Each burst is a batch whose statements need padding, or more than one for a table.
+async fn one_pass_settles_every_collected_payment_and_no_other(world: World) {
+    let agent = world.agent(json!({ "perMinute": 1000 })).await;
+    let mut collected = Vec::new();
+    for burst in [2, 5, 17, 33, 70] {
+        let keys: Vec<_> = (0..burst).map(|number| format!("{burst} {number}")).collect();
+        collected.extend(join_all(keys.iter().map(|key| agent.pay("0.01", key))).await);
+    }
+    world.seller.state().manner = Manner::Hoards;
+    let hoarded = agent.pay("1", "hoarded").await;
+    world.pass(Duration::ZERO).await;
+
+    for request in &collected {
+        assert_eq!(agent.read(request).await.status(), Status::Settled);
+    }
+    assert_eq!(
+        (agent.read(&hoarded).await.status(), agent.used_today().await.as_str()),
+        (Status::Stuck, "2.27")
+    );
 }

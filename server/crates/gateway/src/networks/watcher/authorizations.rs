@@ -8,7 +8,6 @@ use purser_domain::{
     B256,
     address::Address,
     ids::{HolderId, RequestId},
-    network::NetworkId,
     time::{HOUR, Timestamp},
 };
 
@@ -17,6 +16,10 @@ use crate::{Error, db::sql, ledger::Observation};
 
 const RANGES_PER_PASS: usize = 50;
 const PARALLEL_READS: usize = 8;
+/// Each read goes through the index of open watches.
+const CLAIMS_PER_READ: usize = 1024;
+/// New payments wait behind these.
+const REPORTS_AT_A_TIME: usize = 32;
 
 /// A watch's holder, request, step, claim, payer, symbol, first block and expiry.
 type Expired = (Option<HolderId>, RequestId, u64, B256, Address, String, u64, Timestamp);
@@ -93,21 +96,29 @@ impl Pass<'_> {
     }
 
     async fn settle(&self, sightings: Vec<Sighting>) -> Result<()> {
-        for sightings in sightings.chunks(128) {
-            let query =
-                sql!("SELECT claim, network, holder_id, request_id, step FROM watches WHERE claim IN (..)");
+        for sightings in sightings.chunks(CLAIMS_PER_READ) {
+            let query = sql!(
+                "SELECT claim, holder_id, request_id, step FROM watches WHERE (request_id, claim) IN
+                 (SELECT request_id, claim FROM watches WHERE network = $1 AND landed_block IS NULL AND claim IN (..))",
+                self.network
+            );
             let rows = query.list(sightings.iter().map(|sighting| sighting.claim)).all(&self.core.db).await?;
-            let mut watches: BTreeMap<(B256, NetworkId), Vec<Watched>> = BTreeMap::new();
-            for (claim, network, holder, request, step) in rows {
-                watches.entry((claim, network)).or_default().push((holder, request, step));
+            // An agent here may pay a seller whose facilitator is also here, so a claim can have two.
+            let mut watches: BTreeMap<B256, Vec<Watched>> = BTreeMap::new();
+            for (claim, holder, request, step) in rows {
+                watches.entry(claim).or_default().push((holder, request, step));
             }
-            let reports = sightings.iter().flat_map(|sighting| {
-                let watching = watches.get(&(sighting.claim, self.network.clone())).into_iter().flatten();
-                watching.map(|watched| {
-                    self.report(watched, Observation::Sighted { sighting: sighting.clone(), is_final: false })
-                })
-            });
-            try_join_all(reports.collect::<Vec<_>>()).await?;
+            for sightings in sightings.chunks(REPORTS_AT_A_TIME) {
+                let reports = sightings.iter().flat_map(|sighting| {
+                    watches.get(&sighting.claim).into_iter().flatten().map(|watched| {
+                        self.report(
+                            watched,
+                            Observation::Sighted { sighting: sighting.clone(), is_final: false },
+                        )
+                    })
+                });
+                try_join_all(reports.collect::<Vec<_>>()).await?;
+            }
         }
         Ok(())
     }
