@@ -4,7 +4,7 @@ NODE_MODULES := end2end/node_modules/.package-lock.json
 BENCH_MODULES := end2end/bench/node_modules/.package-lock.json
 PYTHON_MODULES := end2end/.cache/python/installed
 
-.PHONY: run test lint dist fuzz bench simulate format docs wasm-target test-tools
+.PHONY: run test lint release guided dist fuzz bench simulate format docs wasm-target test-tools
 
 run: wasm-target
 	cargo build --locked
@@ -22,9 +22,15 @@ lint: wasm-target $(NODE_MODULES) $(BENCH_MODULES)
 	cargo clippy --locked --package purser-app --features hydrate --target $(WASM) -- --deny warnings
 	cd end2end && npm run lint
 
-dist: wasm-target
+release: wasm-target
 	cargo build --locked --release
-	scripts/pack $(TARGET_DIR)/release/purser $(TARGET_DIR)/dist
+
+guided: wasm-target
+	scripts/build-guided
+
+BUILD ?= guided
+dist: $(BUILD)
+	scripts/pack $(TARGET_DIR)/$(BUILD)/purser $(TARGET_DIR)/dist
 
 FUZZ_SECONDS ?= 300
 fuzz:
@@ -34,10 +40,9 @@ fuzz:
 			fuzz/corpus/$$target fuzz/samples/$$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 
-bench: wasm-target test-tools $(NODE_MODULES) $(BENCH_MODULES)
-	cargo build --locked --release
-	cd end2end/bench && npm run --silent bench
-	cd end2end && TEST_PROFILE=release TEST_FSYNC=on ../scripts/with-postgres node scripts/bench-served.ts
+bench: $(BUILD) test-tools $(NODE_MODULES) $(BENCH_MODULES)
+	cd end2end/bench && TEST_PROFILE=$(BUILD) npm run --silent bench
+	cd end2end && TEST_PROFILE=$(BUILD) TEST_FSYNC=on ../scripts/with-postgres node scripts/bench-served.ts
 
 SEEDS ?= 0..10000
 simulate:

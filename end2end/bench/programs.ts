@@ -8,7 +8,8 @@ export const PURSER = path.resolve(
   import.meta.dirname,
   '../../..',
   process.env.CARGO_TARGET_DIR ?? 'target',
-  'release/purser',
+  process.env.TEST_PROFILE ?? 'release',
+  'purser',
 );
 
 const running: ChildProcess[] = [];

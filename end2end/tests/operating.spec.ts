@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { english, generateMnemonic } from 'viem/accounts';
@@ -21,6 +21,17 @@ test('the archive, unpacked elsewhere, completes a payment', async ({ stage }) =
   expect((await agent.reaches(await agent.pay(sandbox.demo('report')), 'SETTLED')).delivery).toBe(
     'delivered',
   );
+});
+
+test('the work that guides the optimiser can be done, and a refused payment fails it', ({ stage }) => {
+  const exercise = (binary: string) =>
+    spawnSync(path.join(ROOT, 'scripts/exercise'), [binary, '1'], { encoding: 'utf8', timeout: 50_000 });
+  expect(exercise(BINARY)).toMatchObject({ status: 0, stderr: '' });
+
+  const astray = path.join(stage.folder(), 'purser');
+  const script = `#!/bin/bash\nexec '${BINARY}' "$@" > >(sed -u s/report/missing/)\n`;
+  writeFileSync(astray, script, { mode: 0o700 });
+  expect(exercise(astray)).toMatchObject({ status: 1, stderr: expect.stringContaining('pay_x402 failed') });
 });
 
 test("the operator's commands in the manual run as they are written", async ({ stage }) => {
