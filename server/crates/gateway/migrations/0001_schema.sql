@@ -166,6 +166,7 @@ CREATE TABLE agents (
     is_disconnected BIGINT NOT NULL DEFAULT 0
 ) /* WITHOUT ROWID */;
 CREATE INDEX agents_by_holder ON agents (holder_id, id);
+CREATE INDEX agents_by_pass ON agents (pass_id, holder_id, id) WHERE pass_id IS NOT NULL;
 CREATE INDEX agents_by_client ON agents (client_id);
 
 CREATE TABLE agent_uses (
