@@ -5,7 +5,7 @@ import { type Figures, type Job, type Target, load } from './load.ts';
 import { inFreshFolder, nextLine, row, sandbox, script } from './programs.ts';
 import { BASELINE_TOKEN } from './terms.ts';
 
-const REQUIRED_RATIO = 3;
+const REQUIRED_RATIO = 4;
 const SCENARIOS = [
   { tool: 'pay_x402', callers: 32 },
   { tool: 'pay_x402', callers: 1 },
