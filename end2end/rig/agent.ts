@@ -121,9 +121,11 @@ export class Agent {
   }
 
   async reaches(payment: Payment, status: string): Promise<Payment> {
-    await expect
-      .poll(async () => (await this.status(payment)).status, { timeout: 45_000, intervals: [200] })
-      .toBe(status);
+    const seen = async () => {
+      const now = await this.status(payment);
+      return now.status === status ? status : `${now.status}, for ${JSON.stringify(now.reasons)}`;
+    };
+    await expect.poll(seen, { timeout: 45_000, intervals: [200] }).toBe(status);
     return this.status(payment);
   }
 
